@@ -63,6 +63,14 @@ demo:
 	@scripts/setup
 	@$(PYTHON) -m tests.bench.demo
 
+bench:
+	@scripts/setup
+	@$(PYTHON) -m tests.bench.suite $(ARGS)
+
+profile:
+	@scripts/setup
+	@$(PYTHON) -m tests.bench.profile $(ARGS)
+
 kunit:
 	@scripts/setup
 	@scripts/kunit
@@ -76,4 +84,4 @@ test-full:
 clean:
 	rm -rf build
 
-.PHONY: modules ulp mlx4 tidy demo kunit test test-full clean FORCE
+.PHONY: modules ulp mlx4 tidy demo bench profile kunit test test-full clean FORCE
