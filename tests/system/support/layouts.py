@@ -20,30 +20,32 @@ ALL_KINDS = (
 BY_NAME = {}
 
 
-def _define(name, hosts, marks=(), count_instructions=False, **options):
+def define(name, hosts, marks=(), count_instructions=False, **options):
+    """Returns what the `on` marker takes. Layouts boot in the order of their definition."""
+    assert name not in BY_NAME, f"two layouts are called {name}"
     BY_NAME[name] = Layout(hosts, count_instructions=count_instructions, **options)
     return pytest.param(name, marks=marks)
 
 
-STOCK = _define(
+STOCK = define(
     "stock", tuple(map(Host, "abcd")), partitions=PARTITIONS / "split.conf", count_instructions=True
 )
-MAIN = _define("6.12", PAIR, cpus=4)
+MAIN = define("6.12", PAIR, cpus=4)
 # Two ports, the larger MTU, and a CPU count that is not a power of two.
-ODD = _define("odd", PAIR, cpus=3, ports=2, partitions=PARTITIONS / "jumbo.conf")
-OLD = _define("6.1", PAIR, kernel="6.1")
+ODD = define("odd", PAIR, cpus=3, ports=2, partitions=PARTITIONS / "jumbo.conf")
+OLD = define("6.1", PAIR, kernel="6.1")
 # The checkers slow a guest fivefold, and have nothing to find in the peer.
-DEBUG = _define("debug", (Host("peer", kernel="6.12"), PAIR[1]), kernel="debug")
+DEBUG = define("debug", (Host("peer", kernel="6.12"), PAIR[1]), kernel="debug")
 KERNELS = (MAIN, OLD, DEBUG)
 
 KINDS = (
-    _define("kinds-6.12", ALL_KINDS),
-    _define("kinds-6.1", ALL_KINDS, pytest.mark.slow, kernel="6.1"),
-    _define("kinds-debug", ALL_KINDS, pytest.mark.slow, kernel="debug"),
+    define("kinds-6.12", ALL_KINDS),
+    define("kinds-6.1", ALL_KINDS, pytest.mark.slow, kernel="6.1"),
+    define("kinds-debug", ALL_KINDS, pytest.mark.slow, kernel="debug"),
 )
-ONE_CPU = _define("1-cpu", PAIR, pytest.mark.slow, cpus=1)
-SIX_CPUS = _define("6-cpus", PAIR, pytest.mark.slow, cpus=6)
-EIGHT_CPUS = _define("8-cpus", PAIR, pytest.mark.slow, cpus=8)
+ONE_CPU = define("1-cpu", PAIR, pytest.mark.slow, cpus=1)
+SIX_CPUS = define("6-cpus", PAIR, pytest.mark.slow, cpus=6)
+EIGHT_CPUS = define("8-cpus", PAIR, pytest.mark.slow, cpus=8)
 
 
 def slow(layout):
@@ -56,12 +58,12 @@ MAIN_THEN_OTHERS = (MAIN, slow(OLD), slow(DEBUG))
 TRIO = (*PAIR, Host("twin", "ours-ulp", RCA))
 DEBUG_TRIO = (Host("peer", kernel="6.12"), PAIR[1], Host("twin", "ours-ulp", RCA, kernel="6.12"))
 OVERTAKING = ("rc_pause_ns=500000",)
-CONNECTED = _define("connected-6.12", TRIO, cpus=4, model_options=OVERTAKING)
-CONNECTED_OLD = _define("connected-6.1", TRIO, kernel="6.1", model_options=OVERTAKING)
-CONNECTED_DEBUG = _define("connected-debug", DEBUG_TRIO, kernel="debug", model_options=OVERTAKING)
+CONNECTED = define("connected-6.12", TRIO, cpus=4, model_options=OVERTAKING)
+CONNECTED_OLD = define("connected-6.1", TRIO, kernel="6.1", model_options=OVERTAKING)
+CONNECTED_DEBUG = define("connected-debug", DEBUG_TRIO, kernel="debug", model_options=OVERTAKING)
 CONNECTED_KERNELS = (CONNECTED, CONNECTED_OLD, CONNECTED_DEBUG)
 CONNECTED_THEN_OTHERS = (CONNECTED, slow(CONNECTED_OLD), slow(CONNECTED_DEBUG))
 NO_SRQ = (
-    _define("no-srq-6.12", TRIO, srq=False),
-    _define("no-srq-debug", DEBUG_TRIO, pytest.mark.slow, kernel="debug", srq=False),
+    define("no-srq-6.12", TRIO, srq=False),
+    define("no-srq-debug", DEBUG_TRIO, pytest.mark.slow, kernel="debug", srq=False),
 )
