@@ -20,7 +20,7 @@ from .fabric import Fabric
 from .processes import Process
 
 CLIENT = Path(__file__).with_name("client.py")
-PLANNED_FAULTS = ("partitions", "loss", "stall", "fatal")
+PLANNED_FAULTS = ("loss", "stall", "fatal")
 WATCH_SECONDS = 0.2
 # As with ssh, a status that guest commands are unlikely to give.
 FAILURE_STATUS = 255
@@ -115,7 +115,7 @@ def _counters(fabric: Fabric, caller: Caller, words: list[str]) -> int:
 
 def _fault(fabric: Fabric, caller: Caller, words: list[str]) -> int:
     if words and words[0] in PLANNED_FAULTS:
-        raise FabricError(f"`fault {words[0]}` is not implemented; `port` and `sm` are")
+        raise FabricError(f"`fault {words[0]}` is not implemented")
     manager = fabric.subnet_manager
     actions = {
         "stop": manager.stop,
@@ -125,6 +125,7 @@ def _fault(fabric: Fabric, caller: Caller, words: list[str]) -> int:
     parser = _Parser("fault")
     kinds = parser.add_subparsers(dest="kind", required=True)
     kinds.add_parser("sm").add_argument("action", choices=actions)
+    kinds.add_parser("partitions").add_argument("file", metavar="FILE")
     cable = kinds.add_parser("port")
     cable.add_argument("name", metavar="NAME")
     cable.add_argument("state", choices=("down", "up"))
@@ -132,9 +133,18 @@ def _fault(fabric: Fabric, caller: Caller, words: list[str]) -> int:
     fault = parser.parse_args(words)
     if fault.kind == "sm":
         actions[fault.action]()
+    elif fault.kind == "partitions":
+        manager.apply_partitions(_read(Path(caller.directory, fault.file)))
     else:
         fabric.set_cable(fabric[fault.name], fault.state == "up", fault.port)
     return 0
+
+
+def _read(file: Path) -> str:
+    try:
+        return file.read_text(errors="replace")
+    except OSError as error:
+        raise FabricError(f"{file}: {error.strerror}") from error
 
 
 COMMANDS = {"on": _on, "counters": _counters, "fault": _fault}

@@ -7,6 +7,7 @@ import shlex
 from pathlib import Path
 
 from . import cache, debian
+from .errors import FabricError
 from .guest import Guest
 
 DEFAULT_PARTITIONS = "Default=0x7fff,ipoib:ALL=full;\n"
@@ -34,11 +35,11 @@ class SubnetManager:
 
     def start(self) -> None:
         """Returns once the first sweep is over."""
-        if self._pid and self._guest.attempt(f"kill -0 {self._pid}").status == 0:
+        if self._is_running():
             return
+        self._write_partitions()
         pid = self._guest.run(
-            f"mkdir -p {STATE}; cd {STATE}; : > output > log; "
-            f"echo {shlex.quote(self._partitions)} > partitions; "
+            f"cd {STATE}; : > output > log; "
             f"OSM_CACHE_DIR={STATE} OSM_TMP_DIR={STATE} {self._program} --config /dev/null "
             f"--timeout {ANSWER_MILLISECONDS} --Pconfig partitions --log_file log -d2 "
             ">> output 2>&1 & echo $!"
@@ -60,3 +61,30 @@ class SubnetManager:
         text = "".join(f"{guid} {lid:#06x} {lid:#06x}\n\n" for guid, lid in moved)
         self._guest.run(f"echo -n '{text}' > {LID_FILE}")
         self.start()
+
+    def apply_partitions(self, text: str) -> None:
+        """Returns once the ports have their P_Keys. A stopped manager applies them at its start."""
+        self._partitions = text
+        if not self._is_running():
+            return
+        self._write_partitions()
+        # The first sweep to end may have begun with the old file.
+        self._sweep()
+        if complaints := re.findall("PARSE ERROR.*", self._sweep()):
+            raise FabricError(f"OpenSM refuses the partition file: {complaints[0]}")
+
+    def _is_running(self) -> bool:
+        return bool(self._pid) and self._guest.attempt(f"kill -0 {self._pid}").status == 0
+
+    def _write_partitions(self) -> None:
+        self._guest.run(
+            f"mkdir -p {STATE} && cd {STATE} && "
+            f"echo {shlex.quote(self._partitions)} > next && mv next partitions"
+        )
+
+    def _sweep(self) -> str:
+        """Asks for a full sweep, and returns what was logged until one ended."""
+        logged = int(self._guest.run(f"wc -l < {STATE}/log && kill -HUP {self._pid}"))
+        news = f"tail -n +{logged + 1} {STATE}/log"
+        self._guest.wait_until(f"{news} | grep -q 'SUBNET UP'")
+        return self._guest.run(news)
