@@ -46,7 +46,8 @@ on a 'ping -c 1 192.0.2.2' > /dev/null
 record counters counters a
 record unknown-host on c true
 record unknown-fault fault port a sideways
-record planned-fault fault loss 5
+record bad-loss fault loss 101
+record absent-partitions fault partitions absent
 record cable fault port b down
 record carrier timeout 60 on b 'until grep 0 /sys/class/net/ib0/carrier; do sleep 0.1; done'
 record manager fault sm stop
@@ -166,7 +167,8 @@ def test_faults_take_effect(tour):
     [
         ("unknown-host", "no host is named 'c'"),
         ("unknown-fault", "invalid choice: 'sideways'"),
-        ("planned-fault", "`fault loss` is not implemented"),
+        ("bad-loss", "from 0 to 100"),
+        ("absent-partitions", "absent: No such file"),
     ],
 )
 def test_a_bad_command_in_a_script_is_refused(tour, name, message):

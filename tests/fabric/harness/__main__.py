@@ -39,6 +39,10 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("--pcap", type=Path, metavar="FILE", help="capture what crosses the switch")
     run.add_argument("--lossless", action="store_true", help="hold packets that find no buffer")
     run.add_argument("--no-srq", action="store_true", help="cards without shared receive queues")
+    run.add_argument("--iommu", action="store_true", help="put the cards behind an IOMMU")
+    run.add_argument(
+        "--model", action="append", default=[], metavar="KEY=VALUE", help="an option for the cards"
+    )
     run.add_argument(
         "--host",
         action="append",
@@ -77,6 +81,8 @@ def _run(arguments: argparse.Namespace) -> int:
         pcap=arguments.pcap,
         lossless=arguments.lossless,
         srq=not arguments.no_srq,
+        iommu=arguments.iommu,
+        model_options=tuple(arguments.model),
     )
     with running_fabric(layout) as fabric:
         return run_script(fabric, arguments.script, arguments.arguments)

@@ -89,5 +89,6 @@ def _power_on(layout: Layout, cleanup: contextlib.ExitStack) -> Fabric:
     for host in layout.hosts:
         machine = Machine(layout, host, directory)
         cleanup.enter_context(machine.process)
+        cleanup.callback(machine.card.close)
         guests.append(Guest(layout, host, machine, directory / machine.kernel.name))
     return Fabric(layout, directory, tuple(guests), switch, SubnetManager(guests[0], partitions))

@@ -40,6 +40,7 @@ class Guest:
         self.layout, self.host, self.machine = layout, host, machine
         self.our_modules = our_modules
         self.name = host.name
+        self.card = machine.card
         self.address = layout.address(host, port=1)
 
     def start(self, command: str) -> Command:
@@ -110,10 +111,11 @@ class Guest:
         commands = [
             f"echo {self.name} > /proc/sys/kernel/hostname",
             "ip link set lo up",
-            f"mkdir -p {modules}",
-            f"mount --bind {shlex.quote(str(kernel.modules))} {modules}",
             f"ln -sf {shlex.quote(str(prepare_models()))}/netload /usr/local/bin",
         ]
+        if not self.host.root:
+            commands.append(f"mkdir -p {modules}")
+            commands.append(f"mount --bind {shlex.quote(str(kernel.modules))} {modules}")
         # Ours take the stock files' places, so that nothing can load the wrong one.
         for name in self.host.our_modules:
             ours = shlex.quote(f"{self.our_modules}/{name}.ko")

@@ -26,6 +26,7 @@ class Host:
     driver: str = "stock"
     parameters: tuple[str, ...] = ()  # for ib_ipoib, each PARAM=VALUE
     kernel: str | None = None  # instead of the layout's
+    root: Path | None = None  # boots on this root, with the modules that are installed there
 
     def __post_init__(self) -> None:
         if self.driver not in DRIVERS:
@@ -54,6 +55,7 @@ class Layout:
     pcap: Path | None = None
     lossless: bool = False
     srq: bool = True
+    iommu: bool = False  # the debug kernel always has one
     # Guests run faster without the counter.
     count_instructions: bool = True
     # Each is KEY=VALUE, in which "{host}" stands for the host's name.

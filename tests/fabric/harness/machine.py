@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from .boot import prepare_boot_files
+from .card import Card
 from .channel import Channel
 from .clock import tsc_kilohertz
 from .kernels import prepare_kernel
@@ -42,10 +43,13 @@ class Machine:
         self.spin_file = self._file("spin")
         self._file("console").touch()
         ours, theirs = socket.socketpair()
-        with theirs, self._file("log").open("w") as log:
-            command = self._command_line(theirs.fileno())
-            self.process = Process(*command, stdout=log, stderr=log, pass_fds=[theirs.fileno()])
+        our_control, their_control = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        with theirs, their_control, self._file("log").open("w") as log:
+            inherited = (theirs.fileno(), their_control.fileno())
+            command = self._command_line(*inherited)
+            self.process = Process(*command, stdout=log, stderr=log, pass_fds=inherited)
         self.channel = Channel(host.name, ours)
+        self.card = Card(host.name, our_control)
 
     def console_text(self) -> str:
         return self._file("console").read_text(errors="replace")
@@ -71,9 +75,11 @@ class Machine:
     def _file(self, suffix: str) -> Path:
         return self._directory / f"{self._host.name}.{suffix}"
 
-    def _command_line(self, channel: int) -> list[Argument]:
+    def _command_line(self, channel: int, control: int) -> list[Argument]:
         boot = prepare_boot_files(self.kernel)
         debug = self.kernel.name == "debug"
+        iommu = debug or self._layout.iommu
+        arguments = [*KERNEL_ARGUMENTS, *(["intel_iommu=on"] if iommu else [])]
         return [
             prepare_qemu().binary,
             *("-L", "/usr/share/qemu", "-L", "/usr/share/seabios"),
@@ -81,24 +87,30 @@ class Machine:
             *("-smp", str(self._layout.cpus), "-m", "2G" if debug else "1G"),
             *("-nodefaults", "-nic", "none", "-display", "none", "-no-reboot"),
             *("-kernel", boot.vmlinux, "-initrd", boot.initramfs),
-            *("-append", " ".join(KERNEL_ARGUMENTS), "-serial", f"file:{self._file('console')}"),
-            *(("-device", "intel-iommu,intremap=off") if debug else ()),
-            "-virtfs",
-            "local,id=root,path=/,mount_tag=9p,security_model=none,readonly=on,multidevs=remap",
+            *("-append", " ".join(arguments), "-serial", f"file:{self._file('console')}"),
+            *(("-device", "intel-iommu,intremap=off") if iommu else ()),
+            *("-virtfs", self._root()),
             *("-chardev", f"socket,id=commands,fd={channel}"),
             *("-device", "virtio-serial-pci,max_ports=2"),
             *("-device", "virtserialport,chardev=commands"),
-            *("-device", self._card()),
+            *("-device", self._card(control)),
             *(("-plugin", self._counter()) if self._layout.count_instructions else ()),
         ]
 
-    def _card(self) -> str:
+    def _root(self) -> str:
+        return _option_list(
+            *("local", "id=root", f"path={self._host.root or '/'}", "mount_tag=9p"),
+            *("security_model=none", "readonly=on", "multidevs=remap"),
+        )
+
+    def _card(self, control: int) -> str:
         layout, host = self._layout, self._host
         switch_ports = [layout.switch_port(host, port) for port in layout.port_numbers]
         options = [
             f"guid={GUID_BASE + GUID_STRIDE * layout.host_number(host):#018x}",
             *(f"cable={cable_socket(self._directory, port)}" for port in switch_ports),
             f"counters={self._file('counters')}",
+            f"control={control}",
             *([] if layout.srq else ["srq=0"]),
             *(["lossless=1"] if layout.lossless else []),
             *self._for_this_host(layout.model_options),

@@ -9,22 +9,24 @@ import shlex
 import socket
 import subprocess
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, NoReturn
 
+from .card import DIRECTIONS, FEATURES
 from .channel import Kind
 from .errors import FabricError
 from .fabric import Fabric
 from .processes import Process
 
 CLIENT = Path(__file__).with_name("client.py")
-PLANNED_FAULTS = ("loss", "stall", "fatal")
 WATCH_SECONDS = 0.2
 # As with ssh, a status that guest commands are unlikely to give.
 FAILURE_STATUS = 255
 SIGNAL_STATUS_BASE = 128
+
+FaultAction = Callable[[argparse.Namespace], object]
 
 
 @dataclass(frozen=True)
@@ -114,33 +116,51 @@ def _counters(fabric: Fabric, caller: Caller, words: list[str]) -> int:
 
 
 def _fault(fabric: Fabric, caller: Caller, words: list[str]) -> int:
-    if words and words[0] in PLANNED_FAULTS:
-        raise FabricError(f"`fault {words[0]}` is not implemented")
+    parser = _Parser("fault")
+    kinds = parser.add_subparsers(dest="kind", required=True)
+
+    def kind(name: str, action: FaultAction) -> argparse.ArgumentParser:
+        command = kinds.add_parser(name)
+        command.set_defaults(action=action)
+        return command
+
+    def on_host(name: str, action: FaultAction) -> argparse.ArgumentParser:
+        command = kind(name, action)
+        command.add_argument("guest", type=fabric.__getitem__, metavar="NAME")
+        return command
+
     manager = fabric.subnet_manager
-    actions = {
+    changes: dict[str, Callable[[], None]] = {
         "stop": manager.stop,
         "start": manager.start,
         "new-lids": manager.restart_with_new_lids,
     }
-    parser = _Parser("fault")
-    kinds = parser.add_subparsers(dest="kind", required=True)
-    kinds.add_parser("sm").add_argument("action", choices=actions)
-    kinds.add_parser("partitions").add_argument("file", metavar="FILE")
-    cable = kinds.add_parser("port")
-    cable.add_argument("name", metavar="NAME")
-    cable.add_argument("state", choices=("down", "up"))
-    cable.add_argument("--port", type=int, default=1)
+    sm = kind("sm", lambda fault: changes[fault.change]())
+    sm.add_argument("change", choices=changes)
+    partitions = kind("partitions", lambda fault: manager.apply_partitions(fault.text))
+    partitions.add_argument("text", type=lambda name: _read(caller, name), metavar="FILE")
+    loss = kind("loss", lambda fault: fabric.switch.set_loss(fault.percent))
+    loss.add_argument("percent", type=float, metavar="PERCENT")
+
+    port = on_host("port", lambda cut: fabric.set_cable(cut.guest, cut.state == "up", cut.port))
+    port.add_argument("state", choices=("down", "up"))
+    port.add_argument("--port", type=int, default=1)
+    stall = on_host("stall", lambda fault: fault.guest.card.set_stalled(fault.state == "on"))
+    stall.add_argument("state", choices=("on", "off"))
+    on_host("fatal", lambda fault: fault.guest.card.crash())
+    on_host("qp-error", lambda fault: fault.guest.card.fail_qps())
+    cq = on_host("cq-error", lambda fault: fault.guest.card.fail_cq(fault.direction))
+    cq.add_argument("direction", choices=DIRECTIONS)
+    breakage = on_host("break", lambda fault: fault.guest.card.break_feature(fault.feature))
+    breakage.add_argument("feature", choices=FEATURES)
+
     fault = parser.parse_args(words)
-    if fault.kind == "sm":
-        actions[fault.action]()
-    elif fault.kind == "partitions":
-        manager.apply_partitions(_read(Path(caller.directory, fault.file)))
-    else:
-        fabric.set_cable(fabric[fault.name], fault.state == "up", fault.port)
+    fault.action(fault)
     return 0
 
 
-def _read(file: Path) -> str:
+def _read(caller: Caller, name: str) -> str:
+    file = Path(caller.directory, name)
     try:
         return file.read_text(errors="replace")
     except OSError as error:

@@ -33,8 +33,8 @@ class SubnetManager:
         self._program = shlex.quote(str(_opensm()))
         self._pid: int | None = None
 
-    def start(self) -> None:
-        """Returns once the first sweep is over."""
+    def start(self, *options: str) -> None:
+        """Returns once the first sweep is over. The options go to opensm."""
         if self._is_running():
             return
         self._write_partitions()
@@ -42,7 +42,7 @@ class SubnetManager:
             f"cd {STATE}; : > output > log; "
             f"OSM_CACHE_DIR={STATE} OSM_TMP_DIR={STATE} {self._program} --config /dev/null "
             f"--timeout {ANSWER_MILLISECONDS} --Pconfig partitions --log_file log -d2 "
-            ">> output 2>&1 & echo $!"
+            f"{shlex.join(options)} >> output 2>&1 & echo $!"
         )
         self._pid = int(pid)
         swept = f"grep -qE 'SUBNET UP|SM port is down' {STATE}/output {STATE}/log"

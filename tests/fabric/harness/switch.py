@@ -34,11 +34,10 @@ class Switch:
         self._expect("ready")
 
     def set_port(self, port: int, up: bool) -> None:
-        assert self.process.stdin
-        with self._dialogue:
-            self.process.stdin.write(f"port {port} {'up' if up else 'down'}\n".encode())
-            self.process.stdin.flush()
-            self._expect("ok")
+        self._command(f"port {port} {'up' if up else 'down'}")
+
+    def set_loss(self, percent: float) -> None:
+        self._command(f"loss {percent}")
 
     def stop(self) -> None:
         """Lets the switch finish its capture."""
@@ -47,6 +46,13 @@ class Switch:
 
     def problems(self) -> list[str]:
         return process_report("the switch", self.process, self._log)
+
+    def _command(self, line: str) -> None:
+        assert self.process.stdin
+        with self._dialogue:
+            self.process.stdin.write(f"{line}\n".encode())
+            self.process.stdin.flush()
+            self._expect("ok")
 
     def _expect(self, wanted: str) -> None:
         assert self.process.stdout

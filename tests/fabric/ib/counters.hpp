@@ -49,6 +49,7 @@ struct Counters {
     Counter rx_checksums_ok{{"rx_checksums_ok"}};
     Counter rx_multicast{{"rx_multicast"}};
     Counter rx_hashed{{"rx_hashed"}};
+    Counter rx_events_delayed{{"rx_events_delayed"}};
     Counter rx_waits{{"rx_waits"}};
     Counter rx_no_buffer{{"rx_no_buffer"}};
     Counter rx_too_long{{"rx_too_long"}};

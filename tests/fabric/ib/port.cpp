@@ -8,10 +8,12 @@ namespace fabric {
 Port::Port(Host& host, Owner& owner, Counters& counters, std::unique_ptr<Cable> cable,
            u8 port_number, u64 port_guid)
     : ManagedPort(port_number, port_guid),
+      host_(host),
       owner_(owner),
       counters_(counters),
       cable_(std::move(cable)),
-      loopback_timer_(host, [this] { run_loopback(); }) {
+      loopback_timer_(host, [this] { run_loopback(); }),
+      wire_timer_(host, [this] { owner_.port_can_send(*this); }) {
     cable_->attach(*this);
 }
 
@@ -41,7 +43,19 @@ void Port::transmit(const Packet& packet, bool force_loopback) {
         counters_.tx_bytes += packet.payload.size();
         sent.count(wire);
         cable_->send(wire);
+        if (megabits_per_second_)
+            occupy_wire(wire.size());
     }
+}
+
+// QEMU's timers fire late. The wire may catch up a little, or it would fall short of its rate.
+void Port::occupy_wire(size_t bytes) {
+    constexpr Nanos catching_up = 200 * microsecond;
+    const Nanos now = host_.now();
+    const auto duration = Nanos(8 * bytes * microsecond / megabits_per_second_);
+    wire_free_at_ = std::max(wire_free_at_, now - catching_up) + duration;
+    if (wire_free_at_ > now)
+        wire_timer_.restart(wire_free_at_ - now);
 }
 
 void Port::run_loopback() {

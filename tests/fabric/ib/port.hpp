@@ -23,7 +23,8 @@ public:
     Port(Host&, Owner&, Counters&, std::unique_ptr<Cable>, u8 port_number, u64 port_guid);
 
     void power_on();
-    bool congested() const { return cable_->congested(); }
+    void limit_rate(u64 megabits_per_second) { megabits_per_second_ = megabits_per_second; }
+    bool congested() const { return wire_timer_.running() || cable_->congested(); }
     void transmit(const Packet&, bool force_loopback = false);
 
 private:
@@ -34,12 +35,16 @@ private:
     void cable_drained() override { owner_.port_can_send(*this); }
     bool is_addressed_by(const Packet&) const;
     void run_loopback();
+    void occupy_wire(size_t bytes);
 
+    Host& host_;
     Owner& owner_;
     Counters& counters_;
     std::unique_ptr<Cable> cable_;
     std::deque<Bytes> loopback_;
-    Timer loopback_timer_;
+    u64 megabits_per_second_ = 0;  // 0: unlimited
+    Nanos wire_free_at_ = 0;
+    Timer loopback_timer_, wire_timer_;
 };
 
 }  // namespace fabric

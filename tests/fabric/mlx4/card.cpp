@@ -11,6 +11,8 @@ namespace fabric::mlx4 {
 namespace {
 
 constexpr u64 command_at = 0x80680, ownership_at = 0x8069c, reset_at = 0xf0010;
+// The driver only asks whether the error buffer's first word is zero.
+constexpr u32 internal_error = 1;
 
 // Offsets and flags in the command register.
 namespace hcr {
@@ -26,28 +28,59 @@ bool in_command_register(u64 offset) {
 
 Card::Card(Host& host, Options options, Counters& counters,
            std::vector<std::unique_ptr<Cable>> cables)
-    : host_(host), options_(std::move(options)), counters_(counters) {
+    : host_(host),
+      options_(std::move(options)),
+      faults_{.broken = options_.broken},
+      counters_(counters) {
     Owner& owner = *this;
     for (auto& cable : cables) {
         const u8 number = ports_.size() + 1;
         ports_.push_back(std::make_unique<Port>(host, owner, counters, std::move(cable), number,
                                                 options_.guid + number));
+        ports_.back()->limit_rate(options_.wire_mbps);
     }
     reset();
 }
 
+void Card::forget_everything() {
+    engine_ = std::make_unique<Engine>(host_, options_, faults_, counters_, ports_);
+}
+
 void Card::reset() {
-    engine_ = std::make_unique<Engine>(host_, options_, counters_, ports_);
+    forget_everything();
     for (const auto& port : ports_)
         port->power_on();
     command_register_ = {};
-    owned_ = false;
+    owned_ = crashed_ = false;
+}
+
+void Card::inject(const std::string& fault) {
+    constexpr std::string_view break_prefix = "break ";
+    if (fault == "stall on" || fault == "stall off") {
+        faults_.stalled = fault == "stall on";
+        engine_->resume_senders();
+    } else if (fault == "fatal") {
+        crashed_ = true;
+        forget_everything();
+    } else if (fault == "qp-error") {
+        engine_->fail_ipoib_qps();
+    } else if (fault == "cq-error send") {
+        engine_->fail_cq(engine_->latest_ipoib_send_cq);
+    } else if (fault == "cq-error receive") {
+        engine_->fail_cq(engine_->latest_ipoib_receive_cq);
+    } else if (fault.starts_with(break_prefix)) {
+        faults_.broken = feature_named(fault.substr(break_prefix.size()));
+    } else {
+        throw std::invalid_argument("unknown fault '" + fault + "'");
+    }
 }
 
 u64 Card::read(unsigned bar, u64 offset, unsigned size) {
     ++counters_.mmio_reads;
     if (bar != register_bar || size != 4)
         return 0;
+    if (offset == error_buffer_at)
+        return crashed_ ? __builtin_bswap32(internal_error) : 0;
     if (offset == ownership_at)
         return std::exchange(owned_, true);
     return in_command_register(offset)
@@ -62,6 +95,8 @@ void Card::write(unsigned bar, u64 offset, u64 value, unsigned size) {
         const u32 word = __builtin_bswap32(u32(value));
         if (bar == register_bar)
             write_register(at, word);
+        else if (!engine_->is_initialised())
+            return;  // a driver rings on until it learns of a crash and of the reset
         else if (at >> log_uar_size)
             write_blueflame(at, word);
         else
@@ -76,7 +111,7 @@ void Card::write_register(u64 offset, u32 word) {
         owned_ = word;
     else if (in_command_register(offset))
         put32(command_register_, offset - command_at, word);
-    if (offset == command_at + hcr::control && word & hcr::go)
+    if (offset == command_at + hcr::control && word & hcr::go && !crashed_)
         execute_command(word);
 }
 

@@ -14,11 +14,15 @@ public:
 
     void reset();
 
+    // docs/model.md lists the faults. Throws std::invalid_argument.
+    void inject(const std::string& fault);
+
     // Values are the accessed bytes read as a little-endian number.
     u64 read(unsigned bar, u64 offset, unsigned size);
     void write(unsigned bar, u64 offset, u64 value, unsigned size);
 
 private:
+    void forget_everything();
     void write_register(u64 offset, u32 word);
     void execute_command(u32 control);
     void write_doorbell(u64 offset, u32 word);
@@ -30,12 +34,14 @@ private:
 
     Host& host_;
     const Options options_;
+    Faults faults_;
     Counters& counters_;
     Ports ports_;
     std::unique_ptr<Engine> engine_;
     std::array<u8, 0x1c> command_register_{};
     u32 cq_command_ = 0;
     bool owned_ = false;
+    bool crashed_ = false;  // until the next reset
 };
 
 }  // namespace fabric::mlx4

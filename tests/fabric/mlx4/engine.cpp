@@ -63,4 +63,21 @@ void Engine::resume_senders() {
     }
 }
 
+void Engine::fail_ipoib_qps() {
+    bool any = false;
+    for (const auto& [qpn, qp] : qps) {
+        if (qp->serves_ipoib() && qp->context.state() != QpState::error) {
+            qp->fail();
+            any = true;
+        }
+    }
+    if (!any)
+        throw std::invalid_argument("IPoIB has no working QP");
+}
+
+void Engine::fail_cq(std::optional<u32> cqn) {
+    if (!cqn || !completions.fail(*cqn))
+        throw std::invalid_argument("IPoIB has not used a working CQ for that: pass traffic first");
+}
+
 }  // namespace fabric::mlx4

@@ -10,11 +10,13 @@ namespace fabric::mlx4 {
 using Ports = std::vector<std::unique_ptr<Port>>;
 
 struct Engine {
-    Engine(Host& host, const Options& options, Counters& counters, Ports& ports)
-        : host(host), options(options), counters(counters), ports(ports) {}
+    Engine(Host& host, const Options& options, const Faults& faults, Counters& counters,
+           Ports& ports)
+        : host(host), options(options), faults(faults), counters(counters), ports(ports) {}
 
     Host& host;
     const Options& options;
+    const Faults& faults;
     Counters& counters;
     Ports& ports;
 
@@ -27,13 +29,19 @@ struct Engine {
     u32 special_qp_base = 0;                 // QP0 of ports 1 and 2, then QP1 of both
     Bytes configuration;                     // as given to INIT_HCA
     bool ipoib_checksums = false, hashes_fragments = false;
+    std::optional<u32> latest_ipoib_send_cq, latest_ipoib_receive_cq;
 
+    bool is_initialised() const { return !configuration.empty(); }
     Qp* find_qp(u32 qpn);
     void send_doorbell(u32 qpn);
     bool deliver(Port&, const Packet&, bool can_wait);
     void deliver_multicast(Port&, const Packet&, std::optional<u32> local_sender);
     void schedule_sender(u32 qpn);
     void resume_senders();
+
+    // These throw std::invalid_argument if there is nothing to fail.
+    void fail_ipoib_qps();
+    void fail_cq(std::optional<u32> cqn);
 
 private:
     std::deque<u32> waiting_senders_;

@@ -2,6 +2,7 @@
 // The library's entry point, which QEMU's pci-model device calls.
 #include <cstdio>
 
+#include "ib/control.hpp"
 #include "mlx4/capabilities.hpp"
 #include "mlx4/card.hpp"
 
@@ -10,7 +11,11 @@ namespace {
 
 struct Device {
     Device(const PciModelHost& api, const Options& options)
-        : host(api), card(host, options, Counters::in_file(options.counters), cables(options)) {}
+        : host(api), card(host, options, Counters::in_file(options.counters), cables(options)) {
+        if (options.control)
+            control.emplace(host, Descriptor(*options.control),
+                            [this](const std::string& fault) { card.inject(fault); });
+    }
 
     std::vector<std::unique_ptr<Cable>> cables(const Options& options) {
         std::vector<std::unique_ptr<Cable>> all;
@@ -22,6 +27,7 @@ struct Device {
 
     Host host;
     Card card;
+    std::optional<ControlSocket> control;
 };
 
 template <class Work>

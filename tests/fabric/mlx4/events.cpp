@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "mlx4/events.hpp"
 
+#include <utility>
+
 namespace fabric::mlx4 {
 
 OutputRing::OutputRing(Host& host, const Memory& memory, View context, unsigned entry_size)
@@ -118,8 +120,10 @@ void CompletionQueues::doorbell(u32 command, u32 consumer) {
     notify_if_due(queue);
 }
 
-void CompletionQueues::post(u32 cqn, const Entry& entry, bool solicited) {
+bool CompletionQueues::post(u32 cqn, const Entry& entry, bool solicited) {
     Queue& queue = existing(queues_, cqn, "CQ");
+    if (queue.failed)
+        return false;
     const auto full = [&] { return queue.ring.unread(queue.consumer) >= queue.ring.size(); };
     if (full())
         queue.consumer = host_.read32(queue.consumer_record);
@@ -130,6 +134,20 @@ void CompletionQueues::post(u32 cqn, const Entry& entry, bool solicited) {
     if (solicited)
         queue.last_solicited = queue.ring.producer();
     notify_if_due(queue);
+    return true;
+}
+
+bool CompletionQueues::fail(u32 cqn) {
+    constexpr size_t syndrome_at = 15;
+    constexpr u8 access_violation = 2;
+    const auto found = queues_.find(cqn);
+    if (found == queues_.end() || std::exchange(found->second.failed, true))
+        return false;
+    Entry event{};
+    put32(event, 4, cqn);
+    event[syndrome_at] = access_violation;
+    events_.post(Event::cq_error, event);
+    return true;
 }
 
 void CompletionQueues::notify_if_due(Queue& queue) {

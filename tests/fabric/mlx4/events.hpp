@@ -13,7 +13,8 @@ using Entry = std::array<u8, 32>;  // a CQE or an EQE
 enum class Event : u8 {
     completion = 0x00,
     communication_established = 0x02,
-
+    cq_error = 0x04,
+    qp_error = 0x05,
     port_change = 0x09,
     command_done = 0x0a,
     access_error = 0x11,
@@ -81,7 +82,13 @@ public:
     void destroy(u32 cqn);
     void set_moderation(u32 cqn, View context);
     void doorbell(u32 command, u32 consumer);
-    void post(u32 cqn, const Entry&, bool solicited);
+    // False if the CQ has failed, and the entry is lost.
+    [[nodiscard]] bool post(u32 cqn, const Entry&, bool solicited);
+    bool is_delaying_event(u32 cqn) const {
+        return existing(queues_, cqn, "CQ").moderation.running();
+    }
+    // For good. False if there is no such CQ, or it has failed already.
+    bool fail(u32 cqn);
 
 private:
     enum class Arm : u8 { none, solicited, any };
@@ -95,6 +102,7 @@ private:
         u32 max_count = 0;
         u32 consumer = 0, armed_at = 0, last_solicited = 0;
         Arm arm = Arm::none;
+        bool failed = false;
     };
     void notify_if_due(Queue&);
     void notify(Queue&);

@@ -100,4 +100,9 @@ void segment_tcp(View header, View payload, size_t mss, const std::function<void
     }
 }
 
+void repeat_sequence_number(View header, Span segment) {
+    if (const auto layout = ipv4_layout(header))
+        put32(segment, layout->transport_at + 4, get32(header, layout->transport_at + 4));
+}
+
 }  // namespace fabric::mlx4

@@ -16,6 +16,12 @@ struct ChecksumVerdict {
     u16 checksum = 0;
 
     bool good() const { return status & ip_ok && checksum == 0xffff; }
+    void overlook_errors() {
+        if (status & (is_tcp | is_udp)) {
+            status |= ip_ok;
+            checksum = 0xffff;
+        }
+    }
 };
 
 void insert_checksums(Span frame, bool ip, bool transport);
@@ -23,5 +29,7 @@ ChecksumVerdict verify_checksums(View frame);
 
 // Cuts `payload` into TCP segments behind copies of `header`. Throws WorkError.
 void segment_tcp(View header, View payload, size_t mss, const std::function<void(Span)>& emit);
+// Spoils such a segment, by giving it the sequence number of the first.
+void repeat_sequence_number(View header, Span segment);
 
 }  // namespace fabric::mlx4

@@ -21,6 +21,12 @@ void set(Options& options, const std::string& key, const std::string& value) {
         options.cables.push_back(value);
     else if (key == "counters")
         options.counters = value;
+    else if (key == "control")
+        options.control = int(number(key, value));
+    else if (key == "broken")
+        options.broken = feature_named(value);
+    else if (key == "wire_mbps")
+        options.wire_mbps = number(key, value);
     else if (key == "doorbell_ns")
         options.doorbell_delay = Nanos(number(key, value));
     else if (key == "rc_pause_ns")

@@ -44,7 +44,8 @@ Qp::Qp(Engine& engine, u32 qpn, const QpContext& initial, const QueueBuffer& buf
       send_queue_(engine.host, buffer, initial.rings().send),
       receive_queue_(receive_queue_for(engine, initial, buffer)),
       doorbell_timer_(engine.host, [this] { run_send_queue(); }),
-      flush_timer_(engine.host, [this] { flush_receive_queue(); }) {}
+      flush_timer_(engine.host, [this] { flush_receive_queue(); }),
+      failure_timer_(engine.host, [this] { fail(); }) {}
 
 Port& Qp::port() const {
     if (context.port() > engine_.ports.size())
@@ -84,7 +85,13 @@ void Qp::run_send_queue() {
         flush_send_queue();
 }
 
+bool Qp::serves_ipoib() const {
+    return context.service() != Service::management && context.accessor().may_use_reserved_key;
+}
+
 bool Qp::is_blocked() const {
+    if (engine_.faults.stalled && serves_ipoib())
+        return true;
     return context.service() != Service::management && port().congested();
 }
 
@@ -100,6 +107,8 @@ bool Qp::execute_next_wqe() {
     if (!wqe)
         return false;
     ++engine_.counters.send_wqes;
+    if (serves_ipoib())
+        engine_.latest_ipoib_send_cq = context.send_cq();
     try {
         execute(*wqe);
     } catch (const WorkError& error) {
@@ -137,6 +146,13 @@ void Qp::enter_error() {
         flush_receive_queue();
 }
 
+void Qp::fail() {
+    if (context.state() == QpState::error)
+        return;
+    engine_.events.post(Event::qp_error, number);
+    enter_error();
+}
+
 // Receives posted after the error must be flushed too, and nothing announces them.
 void Qp::flush_receive_queue() {
     while (const auto wqe = receive_queue_->front()) {
@@ -150,6 +166,8 @@ void Qp::consume(const ReceiveWqe& wqe) {
     receive_queue_->pop(wqe);
     starved_since_.reset();
     ++engine_.counters.recv_wqes;
+    if (serves_ipoib())
+        engine_.latest_ipoib_receive_cq = context.receive_cq();
     if (receive_queue_->limit && receive_queue_->available() < receive_queue_->limit) {
         receive_queue_->limit = 0;
         engine_.events.post(Event::srq_limit, context.srq());
@@ -181,11 +199,17 @@ void Qp::scatter(const ReceiveWqe& wqe, size_t offset, View data) {
                      offset, data);
 }
 
+// The QP fails only after its caller has finished with the WQE.
+void Qp::post_completion(u32 cqn, const Entry& entry, bool solicited) {
+    if (!engine_.completions.post(cqn, entry, solicited))
+        failure_timer_.start_if_idle(0);
+}
+
 void Qp::complete_send(const SendWqe& wqe, size_t length) {
     if (wqe.signalled())
-        engine_.completions.post(
-            context.send_cq(), make_cqe(number, wqe.index, cqe::is_send | u8(wqe.opcode()), length),
-            false);
+        post_completion(context.send_cq(),
+                        make_cqe(number, wqe.index, cqe::is_send | u8(wqe.opcode()), length),
+                        false);
 }
 
 Entry Qp::receive_cqe(u16 index, ReceiveOpcode opcode, size_t length, const Packet& packet) const {
@@ -199,7 +223,9 @@ Entry Qp::receive_cqe(u16 index, ReceiveOpcode opcode, size_t length, const Pack
 }
 
 void Qp::complete_receive(const Entry& entry, bool solicited) {
-    engine_.completions.post(context.receive_cq(), entry, solicited);
+    post_completion(context.receive_cq(), entry, solicited);
+    engine_.counters.rx_events_delayed +=
+        engine_.completions.is_delaying_event(context.receive_cq());
 }
 
 Entry Qp::error_cqe(u16 index, Syndrome syndrome) const {
@@ -212,7 +238,7 @@ Entry Qp::error_cqe(u16 index, Syndrome syndrome) const {
 void Qp::fail_send(u16 index, Syndrome syndrome) {
     Entry entry = error_cqe(index, syndrome);
     entry[cqe::opcode] |= cqe::is_send;
-    engine_.completions.post(context.send_cq(), entry, true);
+    post_completion(context.send_cq(), entry, true);
 }
 
 void Qp::fail_receive(u16 index, Syndrome syndrome) {

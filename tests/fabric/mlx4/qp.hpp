@@ -21,8 +21,11 @@ public:
 
     void doorbell();
     void enter_error();
+    void fail();  // enters the error state of its own accord, and reports that
 
-    bool is_blocked() const;  // by a congested cable
+    // The card cannot tell IPoIB from the kernel's other users of UD and RC.
+    bool serves_ipoib() const;
+    bool is_blocked() const;  // by a congested cable or a stall
     // Sends datagrams until the cable is congested. False if there is nothing left to send.
     virtual bool take_turn();
 
@@ -64,12 +67,13 @@ private:
     void send_failed(const SendWqe&, const WorkError&);
     void flush_send_queue();
     void flush_receive_queue();
+    void post_completion(u32 cqn, const Entry&, bool solicited);
     Entry error_cqe(u16 index, Syndrome) const;
 
     SendQueue send_queue_;
     std::shared_ptr<ReceiveQueue> receive_queue_;
     std::optional<Nanos> starved_since_;
-    Timer doorbell_timer_, flush_timer_;
+    Timer doorbell_timer_, flush_timer_, failure_timer_;
 };
 
 std::unique_ptr<Qp> make_datagram_qp(Engine&, u32 qpn, const QpContext&);

@@ -20,7 +20,7 @@ public:
             return true;
         }
         if (rss_)
-            return pass_to_child(rss_->choose(packet.payload), packet, can_wait);
+            return pass_to_child(choose_child(*rss_, packet), packet, can_wait);
         const auto pkey_index = admit(packet);
         if (!pkey_index)
             return true;
@@ -35,7 +35,16 @@ private:
     static constexpr size_t address_size = 48;
     static constexpr size_t after_address = SendWqe::control_size + address_size;
 
+    bool is_broken(Feature feature) const { return engine_.faults.broken == feature; }
+
     // Receiving
+
+    Rss::Choice choose_child(const Rss& rss, const Packet& packet) const {
+        Rss::Choice choice = rss.choose(packet.payload);
+        if (choice.hashed && is_broken(Feature::hashing))
+            choice.qpn = rss.first_child();
+        return choice;
+    }
 
     bool pass_to_child(Rss::Choice choice, const Packet& packet, bool can_wait) {
         Qp* child = engine_.find_qp(choice.qpn);
@@ -100,7 +109,9 @@ private:
         if (!packet.has_immediate())
             put32(cqe, pkey_index_at, pkey_index);
         if (engine_.ipoib_checksums && context.service() == Service::ud) {
-            const ChecksumVerdict verdict = verify_checksums(packet.payload);
+            ChecksumVerdict verdict = verify_checksums(packet.payload);
+            if (is_broken(Feature::rx_checksum))
+                verdict.overlook_errors();
             put16(cqe, status_at, verdict.status);
             put16(cqe, checksum_at, verdict.checksum);
             engine_.counters.rx_checksums_ok += verdict.good();
@@ -150,6 +161,8 @@ private:
     void send_single(const SendWqe& wqe) {
         const Packet headers = headers_for(wqe);
         Bytes frame = gather(wqe, after_address);
+        if (!is_broken(Feature::tx_checksum))
+            offload_checksums(wqe, frame);
         emit(wqe, headers, frame);
     }
 
@@ -168,7 +181,12 @@ private:
         const Bytes payload = gather(wqe, after_address + segment_size);
         if (payload.size() > context.longest_message())
             throw WorkError{Syndrome::local_length, "the LSO payload is over the QP's limit"};
-        segment_tcp(header, payload, mss, [&](Span frame) { emit(wqe, headers, frame); });
+        segment_tcp(header, payload, mss, [&](Span frame) {
+            if (is_broken(Feature::lso))
+                repeat_sequence_number(header, frame);
+            offload_checksums(wqe, frame);
+            emit(wqe, headers, frame);
+        });
         ++engine_.counters.lso_sends;
     }
 
@@ -199,14 +217,17 @@ private:
         return packet;
     }
 
-    void emit(const SendWqe& wqe, Packet packet, Span frame) {
-        if (frame.size() > port().mtu())
-            throw WorkError{Syndrome::local_length, "the datagram is longer than the port's MTU"};
+    void offload_checksums(const SendWqe& wqe, Span frame) {
         if (engine_.ipoib_checksums &&
             (wqe.wants_ip_checksum() || wqe.wants_transport_checksum())) {
             insert_checksums(frame, wqe.wants_ip_checksum(), wqe.wants_transport_checksum());
             ++engine_.counters.tx_checksums;
         }
+    }
+
+    void emit(const SendWqe& wqe, Packet packet, View frame) {
+        if (frame.size() > port().mtu())
+            throw WorkError{Syndrome::local_length, "the datagram is longer than the port's MTU"};
         packet.payload = frame;
         packet.psn = context.send_psn();
         context.set_send_psn(packet.psn + 1);

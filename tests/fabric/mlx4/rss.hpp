@@ -20,6 +20,7 @@ public:
     Rss(u32 parent, const QpContext&, bool hashes_fragments);
 
     Choice choose(View frame) const;
+    u32 first_child() const { return base_; }
 
 private:
     u32 hash(View input) const { return toeplitz_ ? toeplitz_hash(key_, input) : xor_hash(input); }

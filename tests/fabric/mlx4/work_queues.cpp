@@ -48,11 +48,15 @@ View SendWqe::part(size_t at, size_t size) const {
 
 Bytes SendWqe::gather(const Memory& memory, const Accessor& who, size_t at) const {
     constexpr u32 is_inline = 1U << 31, longest_message = 1U << 30;
+    constexpr size_t inline_chunk = 64;
     Bytes data;
     while (at < raw.size()) {
         const Segment segment = segment_at(raw, at);
         if (segment.length & is_inline) {
             const View bytes = part(at + 4, segment.length & ~is_inline);
+            if (at % inline_chunk + 4 + bytes.size() > inline_chunk)
+                throw WorkError{Syndrome::local_operation,
+                                "an inline segment crosses a 64-byte boundary"};
             append(data, bytes);
             at += round_up(4 + bytes.size(), segment_size);
             continue;

@@ -144,10 +144,28 @@ void SwitchServer::run_until_readable(int fd) {
 
 std::string SwitchServer::execute(const std::string& command) {
     std::istringstream words(command);
-    std::string noun, action, extra;
+    std::string noun;
+    words >> noun;
+    if (noun == "port")
+        return set_port(words);
+    if (noun == "loss")
+        return set_loss(words);
+    return "error: expected 'port' or 'loss'";
+}
+
+std::string SwitchServer::set_loss(std::istream& words) {
+    double percent = 0;
+    std::string extra;
+    if (!(words >> percent) || words >> extra || percent < 0 || percent > 100)
+        return "error: the loss must be a percentage from 0 to 100";
+    switch_.set_loss(percent / 100);
+    return "ok";
+}
+
+std::string SwitchServer::set_port(std::istream& words) {
+    std::string action, extra;
     size_t port = 0;
-    if (!(words >> noun >> port >> action) || words >> extra || noun != "port" ||
-        (action != "up" && action != "down"))
+    if (!(words >> port >> action) || words >> extra || (action != "up" && action != "down"))
         return "error: expected 'port N down' or 'port N up'";
     if (port < 1 || port > sockets_.size())
         return "error: there is no port " + std::to_string(port);

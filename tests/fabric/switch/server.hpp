@@ -4,6 +4,7 @@
 #include <poll.h>
 
 #include <chrono>
+#include <istream>
 #include <memory>
 
 #include "ib/stream.hpp"
@@ -33,6 +34,9 @@ private:
     };
 
     static std::vector<Socket> listen_on(const std::vector<std::string>& paths);
+
+    std::string set_loss(std::istream& words);
+    std::string set_port(std::istream& words);
 
     void send(u8 port, View message) override;
     bool congested(u8 port) const override;

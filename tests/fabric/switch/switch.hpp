@@ -2,6 +2,7 @@
 // An InfiniBand switch without I/O: forwarding, directed routes and its management port.
 #pragma once
 #include <deque>
+#include <random>
 
 #include "ib/agents.hpp"
 #include "switch/forwarding.hpp"
@@ -28,6 +29,8 @@ public:
 
     void cable_plugged(u8 port, bool plugged);
     void enable_port(u8 port, bool on) { ports_.at(port).enable(on); }
+    // Of the packets that leave the switch. Each call starts the same sequence of losses.
+    void set_loss(double share);
 
     // A link change is reported until the subnet manager acknowledges it.
     bool trap_pending() const { return trap_pending_; }
@@ -68,6 +71,8 @@ private:
     NodeIdentity identity_;
     std::deque<SwitchPort> ports_;
     ForwardingTables tables_;
+    std::bernoulli_distribution is_lost_{0};
+    std::mt19937 chance_;
     u64 trap_id_ = 0;
     bool trap_pending_ = false;
 };

@@ -97,6 +97,10 @@ void CardRig::doorbell(u64 offset, u32 word) {
     card_->write(Card::doorbell_bar, offset, __builtin_bswap32(word), 4);
 }
 
+void CardRig::reset_chip() {
+    card_->write(Card::register_bar, 0xf0010, __builtin_bswap32(1), 4);
+}
+
 void CardRig::arm_cq() {
     constexpr u32 any_completion = 2 << 24;
     doorbell(0x20, any_completion | cqn);
@@ -255,6 +259,21 @@ Bytes CardRig::data_segment(u64 address, size_t size, u32 key) {
     put32(segment, 0, size);
     put32(segment, 4, key);
     put64(segment, 8, address);
+    return segment;
+}
+
+Bytes CardRig::inline_segment(View data) {
+    Bytes segment(round_up(4 + data.size(), 16));
+    put32(segment, 0, 1U << 31 | data.size());
+    put_bytes(segment, 4, data);
+    return segment;
+}
+
+Bytes CardRig::lso_segment(View header, size_t mss) {
+    Bytes segment(round_up(4 + header.size(), 16));
+    put16(segment, 0, mss);
+    put16(segment, 2, header.size());
+    put_bytes(segment, 4, header);
     return segment;
 }
 

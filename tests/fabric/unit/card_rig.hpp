@@ -65,6 +65,9 @@ protected:
     u8 command(mlx4::Opcode, u32 modifier, View inbox = {}, u8 variant = 0);
     View outbox() { return memory(mailbox_, 256); }
     void doorbell(u64 offset, u32 word);
+    u32 read_register(u64 offset) { return card_->read(mlx4::Card::register_bar, offset, 4); }
+    void reset_chip();
+    void inject(const std::string& fault) { card_->inject(fault); }
     void arm_cq();
     void arm_eq();
     void set_attribute(SubnetAttribute, View data);
@@ -81,6 +84,8 @@ protected:
     void send_datagram(TestQp&, View frame, u32 flags = signalled, u32 key = good_key);
     static Bytes address_segment(u16 dlid = peer_lid, const Gid* group = nullptr);
     static Bytes data_segment(u64 address, size_t size, u32 key = good_key);
+    static Bytes inline_segment(View data);
+    static Bytes lso_segment(View header, size_t mss);
     Bytes data_segment(View data, u32 key = good_key) {
         return data_segment(store(data), data.size(), key);
     }

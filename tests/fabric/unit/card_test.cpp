@@ -69,6 +69,17 @@ TEST_F(Control, ModerationWaitsForTheCountOrThePeriod) {
     EXPECT_EQ(events().size(), 1);
 }
 
+TEST_F(Control, ReceivesThatModerationDelaysAreCounted) {
+    moderate(50, 3);
+    arm_cq();
+    complete(1);
+    for (int i = 0; i < 3; ++i) {
+        post_receive(qp);
+        arrive(qpn, Frame{}.bytes());
+    }
+    EXPECT_EQ(counters.rx_events_delayed.value, 1);
+}
+
 TEST_F(Control, LosingTheLinkRaisesAPortEventAndStopsTraffic) {
     cable->end->cable_message(link_signal(false));
     const std::vector<Entry> raised = events();
@@ -130,7 +141,7 @@ TEST_F(Control, RegionsEnforceTheirDomainAndBounds) {
 TEST(Options, RefusesWhatItDoesNotKnow) {
     EXPECT_EQ(Options::parse("guid=0x10;cable=a;cable=b;counters=c").cables.size(), 2);
     for (const char* bad : {"counters=c", "cable=a", "cable=a;counters=c;speed=1",
-                            "cable=a;counters=c;guid=x", "cable"})
+                            "cable=a;counters=c;guid=x", "cable=a;counters=c;broken=all", "cable"})
         EXPECT_THROW(Options::parse(bad), std::invalid_argument) << bad;
 }
 

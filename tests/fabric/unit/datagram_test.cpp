@@ -17,12 +17,9 @@ protected:
     using CardRig::CardRig;
 
     void send_large(u8 opcode, View header, size_t mss, size_t payload) {
-        Bytes segment(round_up(4 + header.size(), 16));
-        put16(segment, 0, mss);
-        put16(segment, 2, header.size());
-        put_bytes(segment, 4, header);
-        post_send(qp, opcode, signalled | checksums,
-                  {address_segment(), segment, data_segment(counting_bytes(payload))});
+        post_send(
+            qp, opcode, signalled | checksums,
+            {address_segment(), lso_segment(header, mss), data_segment(counting_bytes(payload))});
     }
 
     TestQp qp = ready_qp(qpn);
@@ -47,6 +44,32 @@ TEST_F(Datagram, SendsWaitWhileTheCableIsCongested) {
     cable->full = false;
     cable->end->cable_drained();
     EXPECT_EQ(cable->packets.size(), 1);
+}
+
+TEST_F(Datagram, InlineSegmentsJoinWithPointersAndGetChecksums) {
+    frame = Frame{.payload = 60}.bytes();
+    const View data = frame;
+    post_send(qp, send_opcode, checksums,
+              {address_segment(), inline_segment(data.first(60)),
+               inline_segment(data.subspan(60, 5)), data_segment(data.subspan(65))});
+    insert_checksums(frame, true, true);
+    EXPECT_EQ(copy_of(sent(0).payload), frame);
+}
+
+TEST_F(Datagram, ObjectsToAnInlineSegmentAcrossA64ByteBoundary) {
+    EXPECT_OBJECTION(post_send(qp, send_opcode, 0, {address_segment(), inline_segment(Bytes(61))}),
+                     "crosses a 64-byte boundary");
+}
+
+TEST_F(Datagram, EverySenderThatWaitedIsServedUnderItsOwnNumber) {
+    TestQp other = ready_qp(qpn + 1);
+    cable->full = true;
+    send_datagram(other, frame);
+    send_datagram(qp, frame);
+    cable->full = false;
+    cable->end->cable_drained();
+    EXPECT_EQ(sent(0).source_qp, other.number);
+    EXPECT_EQ(sent(1).source_qp, qp.number);
 }
 
 TEST_F(Datagram, ReceiveLandsBehindRoomForAGrhWithAChecksumVerdict) {
@@ -185,6 +208,36 @@ TEST_F(Lenient, LengthErrorsOptionFailsTheQp) {
     arrive(qpn, counting_bytes(101));
     EXPECT_EQ(only_completion().syndrome, Syndrome::local_length);
     EXPECT_EQ(state_of(qp), QpState::error);
+}
+
+class SlowDoorbell : public Datagram {
+protected:
+    SlowDoorbell() : Datagram("doorbell_ns=5000") {}
+};
+
+TEST_F(SlowDoorbell, DelaysTheFetch) {
+    send_datagram(qp, frame);
+    pass(4 * microsecond);
+    EXPECT_TRUE(cable->packets.empty());
+    pass(microsecond);
+    EXPECT_EQ(cable->packets.size(), 1);
+}
+
+class SlowWire : public Datagram {
+protected:
+    SlowWire() : Datagram("wire_mbps=8") {}
+};
+
+TEST_F(SlowWire, SendsAByteEachMicrosecond) {
+    for (int i = 0; i < 3; ++i)
+        send_datagram(qp, Bytes(1000));
+    const Nanos each = Nanos(cable->packets.at(0).size()) * microsecond;
+    for (const size_t expected : {1, 2}) {
+        pass(each - 1);
+        EXPECT_EQ(cable->packets.size(), expected);
+        pass(1);
+    }
+    EXPECT_EQ(poll().size(), 3);
 }
 
 class Lossless : public Datagram {

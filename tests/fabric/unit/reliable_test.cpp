@@ -20,6 +20,13 @@ TEST_F(Reliable, SendIsCutAtThePathMtuAndCompletesWhenAcknowledged) {
     EXPECT_EQ(only_completion().syndrome, success);
 }
 
+TEST_F(Reliable, SendTakesInlineSegments) {
+    const Bytes data = counting_bytes(50);
+    post_send(qp, u8(SendOpcode::send), 0,
+              {inline_segment(View(data).first(44)), inline_segment(View(data).subspan(44))});
+    EXPECT_EQ(copy_of(sent(0).payload), data);
+}
+
 TEST_F(Reliable, SilenceIsRetriedAndThenFailsTheQp) {
     send(10);
     pass(300 * millisecond);

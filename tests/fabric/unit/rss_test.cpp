@@ -142,6 +142,14 @@ TEST_F(RssGroup, CompletionNamesTheChildWhoseQKeyCounts) {
     EXPECT_EQ(counters.rx_hashed.value, 1);
 }
 
+TEST_F(RssGroup, BrokenHashingSendsEverythingToTheFirstChild) {
+    inject("break hashing");
+    post_receive(even);
+    post_receive(odd);
+    arrive(qpn, for_odd);
+    EXPECT_EQ(only_completion().qpn, even.number);
+}
+
 TEST_F(RssGroup, EmptyOrStoppedChildDropsWithoutSpilling) {
     post_receive(even);
     arrive(qpn, for_odd);

@@ -44,9 +44,16 @@ TEST_F(Server, PortCommandsReachTheCard) {
     EXPECT_EQ(exchange(), std::vector<Bytes>{link_signal(false)});
 }
 
+TEST_F(Server, LossSparesTheLinkItself) {
+    exchange();
+    EXPECT_EQ(server.execute("loss 100"), "ok");
+    server.execute("port 1 down");
+    EXPECT_EQ(exchange(), std::vector<Bytes>{link_signal(false)});
+}
+
 TEST_F(Server, BadCommandsAreRefused) {
-    for (const char* bad :
-         {"", "port", "port 0 up", "port 2 up", "port -1 up", "port 1 left", "port 1 up now"})
+    for (const char* bad : {"", "port", "port 0 up", "port 2 up", "port -1 up", "port 1 left",
+                            "port 1 up now", "loss", "loss -1", "loss 101", "loss nan", "loss 5 %"})
         EXPECT_TRUE(server.execute(bad).starts_with("error: ")) << bad;
 }
 

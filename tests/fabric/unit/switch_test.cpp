@@ -101,6 +101,28 @@ TEST_F(Switching, UnicastFollowsTheTableAndUnknownLidsAreDropped) {
     EXPECT_EQ(delivered(), (Counts{0, 0, 1}));
 }
 
+TEST_F(Switching, LossTakesItsShareAndTheSamePacketsEachTime) {
+    const auto survivors = [&](double share) {
+        device.set_loss(share);
+        std::vector<bool> arrived;
+        for (int i = 0; i < 2000; ++i) {
+            send_data(2, 3);
+            arrived.push_back(!std::exchange(out[3], {}).empty());
+        }
+        return arrived;
+    };
+    const std::vector<bool> first = survivors(0.25);
+    EXPECT_NEAR(std::ranges::count(first, false), 500, 60);
+    EXPECT_EQ(std::ranges::count(survivors(0), false), 0);
+    EXPECT_EQ(survivors(0.25), first);
+}
+
+TEST_F(Switching, LossTakesManagementPacketsToo) {
+    device.set_loss(1);
+    send_smp(1, directed(MadMethod::get, SubnetAttribute::node_info));
+    EXPECT_EQ(delivered(), (Counts{0, 0, 0}));
+}
+
 TEST_F(Switching, MulticastReachesEveryMemberButTheSender) {
     send_data(2, group_lid);
     EXPECT_EQ(delivered(), (Counts{1, 0, 1}));
