@@ -21,20 +21,27 @@ RTO_MIN_MS = 200
 TSO_RTT_LOG = 9
 
 
-def stretch_timers(guest: Guest, peers: Iterable[str]) -> None:
+def stretch_timers(guest: Guest, routes: Iterable[str]) -> None:
     """Otherwise the stack takes the emulator for a long, congested path."""
     commands = [
-        f"tc qdisc replace dev ib0 root fq_codel target {CODEL_TARGET_MS * SLOWDOWN}ms "
-        f"interval {CODEL_INTERVAL_MS * SLOWDOWN}ms",
+        f"echo '{_queueing_disciplines(guest)}' | tc -batch -",
         f"echo {TSO_RTT_LOG + LOG_SLOWDOWN} > /proc/sys/net/ipv4/tcp_tso_rtt_log",
         # The tail loss probe's delay cannot be set, so the probe is turned off.
         "echo 0 > /proc/sys/net/ipv4/tcp_early_retrans",
-        *(
-            f"ip route replace {peer} dev ib0 rto_min {RTO_MIN_MS * SLOWDOWN}ms"
-            for peer in peers
-        ),
+        *(f"ip route replace {route} rto_min {RTO_MIN_MS * SLOWDOWN}ms" for route in routes),
     ]
     guest.run(" && ".join(commands))
+
+
+def _queueing_disciplines(guest: Guest) -> str:
+    """The kernel's own arrangement: one fq_codel for each transmit queue."""
+    codel = (
+        f"fq_codel target {CODEL_TARGET_MS * SLOWDOWN}ms interval {CODEL_INTERVAL_MS * SLOWDOWN}ms"
+    )
+    queues = len(guest.run("echo /sys/class/net/ib0/queues/tx-*").split())
+    leaves = [f"parent 1:{queue + 1:x} {codel}" for queue in range(queues)]
+    places = ["root handle 1: mq", *leaves] if queues > 1 else [f"root {codel}"]
+    return "\n".join(f"qdisc replace dev ib0 {place}" for place in places)
 
 
 def lift_socket_memory_limit(guest: Guest) -> None:

@@ -3,20 +3,24 @@
 
 import argparse
 import re
-import sys
-from collections.abc import Callable
+import statistics
 from dataclasses import dataclass
 
-from tests.fabric.harness import FabricError, Guest
+from tests.fabric.harness import Guest
 from tests.fabric.harness.steps import tell
 
-from .measure import WORKLOADS, Round, measure, median, running_pair
+from .measure import MIB, Workload, driver_counters, traffic_samples
+from .options import run_program
+from .results import Samples
+from .rig import Method, Rig, Shape, running_rig
 from .table import format_table
+from .variants import DRIVER_SYNTAX, OURS, STOCK, Setup, Variant
+from .verdicts import verdict_word
 
 CPUS = 4
 BAR_WIDTH = 80  # for a ring that carries everything
-SPREAD_WORKLOAD = "tcp-128"
-TITLES = {"tcp-1": "1 TCP flow", SPREAD_WORKLOAD: "128 TCP flows"}
+ONE_FLOW, MANY_FLOWS = "1 TCP flow", "128 TCP flows"
+WORKLOADS = {ONE_FLOW: Workload(128 * MIB), MANY_FLOWS: Workload(128 * MIB, flows=128)}
 
 
 @dataclass(frozen=True)
@@ -25,96 +29,79 @@ class Target:
     relative_to_stock: bool = True
 
 
-@dataclass(frozen=True)
-class Figure:
-    label: str
-    value: Callable[[Round], float]
-    style: str = ".2f"
-
-
-SENDER = Figure("sender, instructions per byte", Round.sender_cost)
-RECEIVER = Figure("receiver, instructions per byte", Round.receiver_cost)
-BUSIEST = Figure("  on its busiest vCPU", Round.receiver_bottleneck)
-SHARE = Figure("  that vCPU's share", Round.busiest_share, ".0%")
-FIGURES = (
-    SENDER,
-    RECEIVER,
-    BUSIEST,
-    SHARE,
-    Figure("doorbells per packet, both hosts", lambda run: run.doorbells / run.packets, ".3f"),
-    Figure("interrupts per packet, both hosts", lambda run: run.interrupts / run.packets, ".3f"),
-    Figure("wall time of the emulation, seconds", lambda run: run.seconds, ".1f"),
-    Figure("retransmissions", lambda run: run.retransmissions, ".0f"),
-)
+# Each figure's label and style.
+FIGURES = {
+    "sender": ("sender, instructions per byte", ".2f"),
+    "receiver": ("receiver, instructions per byte", ".2f"),
+    "receiver busiest": ("  on its busiest vCPU", ".2f"),
+    "receiver share": ("  that vCPU's share", ".0%"),
+    "sender doorbells": ("doorbells per packet, sender", ".3f"),
+    "receiver doorbells": ("doorbells per packet, receiver", ".3f"),
+    "sender interrupts": ("interrupts per packet, sender", ".3f"),
+    "receiver interrupts": ("interrupts per packet, receiver", ".3f"),
+    "seconds": ("wall time of the emulation, seconds", ".1f"),
+    "retransmissions": ("retransmissions", ".0f"),
+}
 NOISE = 0.05
 TARGETS = {
-    ("tcp-1", SENDER): Target(1 + NOISE),
-    ("tcp-1", RECEIVER): Target(1 / 2),
-    (SPREAD_WORKLOAD, BUSIEST): Target(1 / 3),
-    (SPREAD_WORKLOAD, SHARE): Target(0.35, relative_to_stock=False),
+    (ONE_FLOW, "sender"): Target(1 + NOISE),
+    (ONE_FLOW, "receiver"): Target(1 / 2),
+    (MANY_FLOWS, "receiver busiest"): Target(1 / 3),
+    (MANY_FLOWS, "receiver share"): Target(0.35, relative_to_stock=False),
 }
 
 
 @dataclass(frozen=True)
 class Results:
-    rounds: dict[str, list[Round]]  # by workload
-    ring_packets: list[int]  # during SPREAD_WORKLOAD
+    samples: dict[str, Samples]  # by workload
+    ring_packets: list[int]  # during MANY_FLOWS
 
 
 def ring_packets(guest: Guest) -> list[int]:
-    counts = re.findall(r"^\s*rx\d+_packets: (\d+)", guest.run("ethtool -S ib0"), re.MULTILINE)
-    return [int(count) for count in counts]
+    counters = driver_counters(guest)
+    return [count for name, count in counters.items() if re.fullmatch(r"rx\d+_packets", name)]
 
 
-def run_workloads(driver: str, default_settings: bool) -> Results:
-    tell(f"booting two {CPUS}-CPU guests with {driver}")
-    with running_pair(driver, CPUS, default_settings=default_settings) as fabric:
-        rounds, rings = {}, []
-        for workload, title in TITLES.items():
-            tell(f"{driver}: {title}")
-            before = ring_packets(fabric["receiver"])
-            rounds[workload] = measure(fabric, WORKLOADS[workload])
-            if workload == SPREAD_WORKLOAD:
-                rings = [now - then for now, then in zip(ring_packets(fabric["receiver"]), before)]
-    return Results(rounds, rings)
+def run_workloads(rig: Rig, setup: Setup) -> Results:
+    rig.install(Variant.on_all_hosts(setup))
+    rig.prepare()
+    samples, rings = {}, []
+    for title, workload in WORKLOADS.items():
+        tell(f"{setup}: {title}")
+        before = ring_packets(rig.receiver)
+        samples[title] = traffic_samples(workload, rig)
+        if title == MANY_FLOWS:
+            rings = [now - then for now, then in zip(ring_packets(rig.receiver), before)]
+    return Results(samples, rings)
 
 
-def verdict(met: bool) -> str:
-    return "met" if met else "MISSED"
-
-
-def comparison_row(
-    label: str, style: str, theirs: float, mine: float, target: Target | None
-) -> list[str]:
+def figure_row(workload: str, figure: str, stock: Results, ours: Results) -> list[str]:
+    theirs, mine = (statistics.median(each.samples[workload][figure]) for each in (stock, ours))
+    label, style = FIGURES[figure]
     row = [f"  {label}", format(theirs, style), format(mine, style)]
     row.append(f"{mine / theirs:.2f}" if theirs else "")
-    if target:
+    if target := TARGETS.get((workload, figure)):
         scale, style = (theirs, ".2f") if target.relative_to_stock else (1, style)
-        row += [f"<= {target.limit:{style}}", verdict(mine <= target.limit * scale)]
+        row += [f"<= {target.limit:{style}}", verdict_word(mine <= target.limit * scale)]
     return row
-
-
-def figure_row(workload: str, figure: Figure, stock: Results, ours: Results) -> list[str]:
-    theirs, mine = (median(results.rounds[workload], figure.value) for results in (stock, ours))
-    return comparison_row(figure.label, figure.style, theirs, mine, TARGETS.get((workload, figure)))
 
 
 def ring_chart(packets: list[int]) -> str:
     """A ring that saw only stray packets, under a hundredth of them, does not count as used."""
     shares = [count / (sum(packets) or 1) for count in packets]
     all_used = len(shares) == CPUS and min(shares) >= 0.01
-    title = f"Our receiver's packets, {TITLES[SPREAD_WORKLOAD]}. Every ring carries traffic"
+    title = f"Our receiver's packets, {MANY_FLOWS}. Every ring carries traffic"
     bars = (
         f"  ring {ring}  {share:4.0%}  {'#' * round(share * BAR_WIDTH)}"
         for ring, share in enumerate(shares)
     )
-    return "\n".join([f"{title}: {verdict(all_used)}", *bars])
+    return "\n".join([f"{title}: {verdict_word(all_used)}", *bars])
 
 
 def report(stock: Results, ours: Results) -> str:
     rows = []
-    for workload, title in TITLES.items():
-        rows += [[""], [title, "stock", "ours", "ours/stock", "target"]]
+    for workload in WORKLOADS:
+        rows += [[""], [workload, "stock", "ours", "ours/stock", "target"]]
         rows += [figure_row(workload, figure, stock, ours) for figure in FIGURES]
     return (
         "\nSimulated: guest instructions under QEMU on a model of a ConnectX-3, not a real card.\n"
@@ -125,18 +112,17 @@ def report(stock: Results, ours: Results) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--ours", default="ours:rca=1", metavar="DRIVER[:PARAM=VALUE,...]")
+    parser.add_argument("--ours", default=OURS, metavar=DRIVER_SYNTAX)
     parser.add_argument(
         "--default-settings", action="store_true", help="do not fit TCP to the slow, small guests"
     )
     options = parser.parse_args()
-    ours = run_workloads(options.ours, options.default_settings)
-    print(report(run_workloads("stock", options.default_settings), ours))
+    ours = Setup.parse(options.ours)
+    tell(f"booting two {CPUS}-CPU guests")
+    with running_rig(Shape(CPUS), Method(default_settings=options.default_settings)) as rig:
+        print(report(run_workloads(rig, STOCK), run_workloads(rig, ours)))
     print("\ndocs/performance.md gives the method and its limits.")
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except FabricError as error:
-        sys.exit(f"demo: {error}")
+    run_program("demo", main)

@@ -8,7 +8,12 @@ namespace netload {
 
 struct Load {
     std::string sender, receiver;  // numeric addresses, IPv4 or IPv6
+    std::string group;             // an IPv4 multicast address that takes the data instead
     bool udp = false;
+    bool no_delay = false;  // TCP_NODELAY
+    bool sendfile = false;
+    bool exchange = false;  // each write waits for its answer
+    size_t port_seed = 1;
     size_t flows = 1;
     size_t bytes = size_t{64} << 20;  // in each round, over all flows
     size_t write_size = size_t{128} << 10;
@@ -21,6 +26,8 @@ struct Load {
 
     // The receiver answers with one byte for each of these. That paces UDP, and ends a TCP round.
     size_t bytes_per_answer() const {
+        if (exchange)
+            return write_size;
         return udp ? datagrams_per_answer * write_size : bytes_per_flow();
     }
 

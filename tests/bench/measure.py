@@ -1,126 +1,88 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """Runs a workload between two guests, and reads the counters around each round of it."""
 
-import contextlib
 import json
-import statistics
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import pairwise, permutations
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import pairwise
 
-from tests.fabric.harness import Command, Fabric, FabricError, Guest, Host, Layout, running_fabric
+from tests.fabric.harness import Command, FabricError, Guest
 from tests.fabric.harness.channel import Kind
 
-from .conditions import confine_each_guest_to_a_core, lift_socket_memory_limit, stretch_timers
+from .results import Samples
+from .rig import Rig, address
+from .usage import Usage
 
+KIB = 1 << 10
 MIB = 1 << 20
 RUN_SECONDS = 900
+GROUP = "233.252.0.1"
 
 
 @dataclass(frozen=True)
 class Workload:
-    flows: int
     volume: int  # bytes in each round, over all flows
-    write_size: int = 128 << 10
-    udp: bool = False
+    flows: int = 1
+    write_size: int = 128 * KIB
+    options: str = ""  # for netload
     ipv6: bool = False
-
-
-WORKLOADS = {
-    "tcp-1": Workload(flows=1, volume=128 * MIB),
-    "tcp-128": Workload(flows=128, volume=128 * MIB),
-    "tcp-256": Workload(flows=256, volume=128 * MIB),
-    "tcp6-1": Workload(flows=1, volume=32 * MIB, ipv6=True),
-    "udp-64": Workload(flows=1, volume=2 * MIB, write_size=64, udp=True),
-}
-
-
-@dataclass(frozen=True)
-class Usage:
-    """What a host has done: since boot, or between two readings."""
-
-    instructions: list[int]  # for each vCPU
-    spin_instructions: int
-    card: dict[str, int]
-
-    @classmethod
-    def of(cls, guest: Guest) -> "Usage":
-        vcpus = guest.machine.vcpu_counters()
-        spins = sum(spin for _, spin in vcpus)
-        return cls([cost for cost, _ in vcpus], spins, guest.machine.card_counters())
-
-    def __sub__(self, earlier: "Usage") -> "Usage":
-        return Usage(
-            [now - then for now, then in zip(self.instructions, earlier.instructions)],
-            self.spin_instructions - earlier.spin_instructions,
-            {name: value - earlier.card[name] for name, value in self.card.items()},
-        )
+    multicast: bool = False
+    mode: str = "datagram"
+    # Each round has new flows and its own warm-up, so that no figure rests on one lucky hash.
+    fresh_flows: bool = False
 
     @property
-    def interrupts(self) -> int:
-        return sum(value for name, value in self.card.items() if name.startswith("interrupts_"))
+    def unit(self) -> str:
+        return "byte" if self.write_size > 64 * KIB else "message"
+
+    @property
+    def units(self) -> int:
+        return self.volume if self.unit == "byte" else self.volume // self.write_size
+
+    def shrunk(self, factor: int) -> "Workload":
+        """Keeps whole writes for each flow, and whole answers for UDP."""
+        grain = self.flows * self.write_size * (1 if self.unit == "byte" else 32)
+        return replace(self, volume=max(1, self.volume // factor // grain) * grain)
+
+
+def _messages(count: int, size: int, options: str, multicast: bool = False) -> Workload:
+    return Workload(count * size, write_size=size, options=options, multicast=multicast)
+
+
+TCP = Workload(32 * MIB)
+MANY_FLOWS = Workload(64 * MIB, flows=256, fresh_flows=True)
+SMALL_UDP = _messages(16384, 64, "--udp")
+EXCHANGE = _messages(2048, 1, "--exchange --no-delay")
+SMALL_WRITES = _messages(16384, 256, "--no-delay")
+MULTICAST = _messages(8192, 1024, "--udp", multicast=True)
 
 
 @dataclass(frozen=True)
 class Round:
-    volume: int
+    units: int
     seconds: float
     retransmissions: int
-    sender: Usage
-    receiver: Usage
+    hosts: dict[str, Usage]
 
-    @property
-    def packets(self) -> int:
-        """From sender to receiver, after segmentation and before aggregation."""
-        return self.receiver.card["rx_packets"]
-
-    @property
-    def doorbells(self) -> int:
-        return self.sender.card["doorbells"] + self.receiver.card["doorbells"]
-
-    @property
-    def interrupts(self) -> int:
-        return self.sender.interrupts + self.receiver.interrupts
-
-    def sender_cost(self) -> float:
-        return sum(self.sender.instructions) / self.volume
-
-    def receiver_cost(self) -> float:
-        return sum(self.receiver.instructions) / self.volume
-
-    def receiver_bottleneck(self) -> float:
-        return max(self.receiver.instructions) / self.volume
-
-    def busiest_share(self) -> float:
-        return self.receiver_bottleneck() / self.receiver_cost()
-
-
-def median(rounds: Sequence[Round], figure: Callable[[Round], float]) -> float:
-    return statistics.median(map(figure, rounds))
-
-
-@contextlib.contextmanager
-def running_pair(
-    driver: str,
-    cpus: int,
-    kernel: str = Layout.kernel,
-    plugin_options: tuple[str, ...] = (),
-    default_settings: bool = False,
-    mode: str = "datagram",
-    receiver_driver: str | None = None,
-) -> Iterator[Fabric]:
-    """Boots hosts `sender` and `receiver`, by default both with DRIVER[:PARAM=VALUE,...]."""
-    hosts = (Host.parse(f"sender={driver}"), Host.parse(f"receiver={receiver_driver or driver}"))
-    layout = Layout(hosts, kernel, cpus, lossless=True, plugin_options=plugin_options)
-    with running_fabric(layout) as fabric:
-        for guest, peer in permutations(fabric.guests):
-            guest.set_mode(mode)
-            guest.run(f"ip address replace {_address(guest, ipv6=True)}/64 dev ib0 nodad")
-            if not default_settings:
-                lift_socket_memory_limit(guest)
-                stretch_timers(guest, [_address(peer, ipv6) for ipv6 in (False, True)])
-        confine_each_guest_to_a_core(fabric)
-        yield fabric
+    def figures(self) -> dict[str, float]:
+        # From sender to receiver, after segmentation and before aggregation.
+        packets = self.hosts["receiver"].card["rx_packets"]
+        figures = {
+            "both": (self.hosts["sender"].cost + self.hosts["receiver"].cost) / self.units,
+            "seconds": self.seconds,
+            "retransmissions": self.retransmissions,
+            "delayed": sum(usage.card["rx_events_delayed"] for usage in self.hosts.values()),
+        }
+        for host, usage in self.hosts.items():
+            figures |= {
+                host: usage.cost / self.units,
+                f"{host} busiest": max(usage.instructions) / self.units,
+                f"{host} share": max(usage.instructions) / usage.cost,
+                f"{host} doorbells": usage.card["doorbells"] / packets,
+                f"{host} interrupts": usage.interrupts / packets,
+            }
+        return figures
 
 
 def output_lines(command: Command) -> Iterator[str]:
@@ -136,47 +98,71 @@ def output_lines(command: Command) -> Iterator[str]:
             raise FabricError(f"the load failed: {errors.strip()}")
 
 
-def marks(fabric: Fabric, workload: Workload, rounds: int) -> Iterator[dict[str, float]]:
-    """Yields netload's mark before each round and after the last, while both guests are quiet.
+def _marks(rig: Rig, workload: Workload, rounds: int, seed: int) -> Iterator[dict[str, float]]:
+    """Yields netload's mark before each round and after the last, while the guests are quiet.
 
     An unreported round comes first, which opens the windows and fills the caches.
     """
-    sender, receiver = fabric["sender"], fabric["receiver"]
-    source, destination = (_address(guest, workload.ipv6) for guest in (sender, receiver))
-    sender.wait_until(f"ping -c 1 -W 1 {destination}")
+    source, destination = (address(guest, workload.ipv6) for guest in (rig.sender, rig.receiver))
     arguments = (
         f"{source} {destination} --flows {workload.flows} --bytes {workload.volume} "
-        f"--write {workload.write_size} --rounds {rounds + 1}{' --udp' if workload.udp else ''}"
+        f"--write {workload.write_size} --rounds {rounds + 1} --port-seed {seed} {workload.options}"
+        f"{f' --group {GROUP}' if workload.multicast else ''}"
     )
-    with receiver.start(f"netload receive {arguments}") as receiving:
-        receiver_lines = output_lines(receiving)
-        next(receiver_lines)
-        with sender.start(f"netload send {arguments}") as sending:
-            sender_lines = output_lines(sending)
-            next(sender_lines)
-            yield from map(json.loads, sender_lines)
-        list(receiver_lines)
+    with rig.receiver.start(f"netload receive {arguments}") as receiving:
+        next(output_lines(receiving))
+        if workload.multicast or workload.ipv6:
+            rig.sender.wait_until(
+                f"ping -c 1 -W 1 -I ib0 {GROUP if workload.multicast else destination}"
+            )
+        with rig.sender.start(f"netload send {arguments}") as sending:
+            lines = output_lines(sending)
+            next(lines)
+            yield from map(json.loads, lines)
+        receiving.kill()
+        receiving.result()
 
 
-def measure(fabric: Fabric, workload: Workload, rounds: int = 3) -> list[Round]:
+def _run(rig: Rig, workload: Workload, rounds: int, seed: int) -> Iterator[Round]:
     readings = [
-        (mark, Usage.of(fabric["sender"]), Usage.of(fabric["receiver"]))
-        for mark in marks(fabric, workload, rounds)
+        (mark, {guest: rig.read(guest) for guest in rig.fabric.guests})
+        for mark in _marks(rig, workload, rounds, seed)
     ]
-    measured = [
-        Round(
-            workload.volume,
-            end["seconds"] - start["seconds"],
-            int(end["retransmissions"] - start["retransmissions"]),
-            sent - sent_before,
-            received - received_before,
-        )
-        for (start, sent_before, received_before), (end, sent, received) in pairwise(readings)
-    ]
-    if any(each.receiver.card["rx_bytes"] < workload.volume for each in measured):
-        raise FabricError("the counters were read too late for a round: this machine is too busy")
-    return measured
+    for (start, before), (end, after) in pairwise(readings):
+        hosts = {guest.name: after[guest] - before[guest] for guest in after}
+        if hosts["receiver"].card["rx_bytes"] < workload.volume:
+            raise FabricError("the counters were read too late: this machine is too busy")
+        for guest in after:
+            title = f"{guest.name}, instructions per {workload.unit}"
+            rig.method.observer(title, guest, before[guest], after[guest], workload.units)
+        retransmissions = int(end["retransmissions"] - start["retransmissions"])
+        yield Round(workload.units, end["seconds"] - start["seconds"], retransmissions, hosts)
 
 
-def _address(guest: Guest, ipv6: bool) -> str:
-    return f"2001:db8::{guest.layout.host_number(guest.host)}" if ipv6 else guest.address
+def measure(rig: Rig, workload: Workload, rounds: int) -> list[Round]:
+    rig.prepare(workload.mode)
+    runs = [1] * rounds if workload.fresh_flows else [rounds]
+    return [each for seed, size in enumerate(runs, 1) for each in _run(rig, workload, size, seed)]
+
+
+def driver_counters(guest: Guest) -> dict[str, int]:
+    return {name: int(n) for name, n in re.findall(r"(\w+): (\d+)", guest.run("ethtool -S ib0"))}
+
+
+def _srq_counters(guest: Guest) -> tuple[int, int]:
+    """Stock keeps neither."""
+    counters = driver_counters(guest)
+    return counters.get("srq_buffers_posted", 0), counters.get("srq_posts", 0)
+
+
+def traffic_samples(workload: Workload, rig: Rig) -> Samples:
+    rig.prepare(workload.mode)
+    connected = workload.mode == "connected"
+    before = _srq_counters(rig.receiver) if connected else (0, 0)
+    rounds = measure(rig, workload.shrunk(rig.method.shrink), rig.method.rounds)
+    figures = [each.figures() for each in rounds]
+    samples = {name: [each[name] for each in figures] for name in figures[0]}
+    if connected:
+        buffers, posts = (now - then for now, then in zip(_srq_counters(rig.receiver), before))
+        samples["srq batch"] = [buffers / posts if posts else 0]
+    return samples

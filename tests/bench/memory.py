@@ -1,18 +1,27 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""Measures an interface's memory in the same way for any driver: as what unloading it frees."""
+"""Measures memory in the same way for any driver: as what the rest of the guest gains or loses."""
 
-import dataclasses
 import re
-import shlex
 
-from tests.fabric.harness import Fabric, Guest
+from tests.fabric.harness import Guest
 
-from .measure import MIB, WORKLOADS, measure
+from .children import add_children, raise_children
+from .measure import MIB, Workload, measure
+from .results import Samples
+from .rig import Rig
 
 PAGE = 4096
-BULK = dataclasses.replace(WORKLOADS["tcp-128"], volume=64 * MIB)
 READ_STATE = "echo 1 > /proc/sys/vm/stat_refresh && cat /proc/meminfo /proc/zoneinfo"
 NOT_THE_DRIVERS = ("MemFree", "Cached", "AnonPages", "SReclaimable")
+# Enough that the guest's other memory is small beside them.
+IDLE_CHILDREN = 8
+
+DATAGRAM_BULK = "datagram mode, after 128 flows"
+UNCONNECTED = "connected mode, no peer"
+CONNECTED = "connected mode, one peer"
+CONNECTED_BULK = "connected mode, after 128 flows"
+STAGES = (DATAGRAM_BULK, UNCONNECTED, CONNECTED, CONNECTED_BULK)
+CHILD_STAGES = ("down", "up")
 
 
 def bytes_outside_drivers(state: str) -> int:
@@ -23,33 +32,41 @@ def bytes_outside_drivers(state: str) -> int:
     return (counted << 10) + PAGE * sum(map(int, listed_pages))
 
 
-def _bytes_freed_by_unloading(guest: Guest) -> int:
-    code = int(guest.run("cat /sys/module/ib_ipoib/coresize"))
-    before = bytes_outside_drivers(guest.run(READ_STATE))
-    guest.run("rmmod ib_ipoib")
-    return bytes_outside_drivers(guest.run(READ_STATE)) - before - code
+def _spare_mebibytes(guest: Guest) -> float:
+    return bytes_outside_drivers(guest.run(READ_STATE)) / MIB
 
 
-def _load_afresh(sender: Guest, receiver: Guest) -> None:
-    sender.run("ip neighbour flush dev ib0")
-    receiver.run(f"modprobe ib_ipoib {shlex.join(receiver.host.parameters)}")
-    receiver.bring_up_interfaces()
-    receiver.set_mode("connected")
+def _freed_by_unloading(rig: Rig) -> list[float]:
+    code = int(rig.receiver.run("cat /sys/module/ib_ipoib/coresize")) / MIB
+    before = _spare_mebibytes(rig.receiver)
+    rig.unload(rig.receiver)
+    return [_spare_mebibytes(rig.receiver) - before - code]
 
 
-def receivers_memory(fabric: Fabric) -> dict[str, int]:
-    """Bytes, by stage. It leaves the receiver without its driver."""
-    sender, receiver = fabric["sender"], fabric["receiver"]
-    measure(fabric, BULK, rounds=1)
-    after_bulk = _bytes_freed_by_unloading(receiver)
+def interface_samples(rig: Rig) -> Samples:
+    """MiB that the receiver's interface holds."""
+    samples = {}
+    for stage, mode in ((DATAGRAM_BULK, "datagram"), (CONNECTED_BULK, "connected")):
+        measure(rig, Workload(32 * MIB, flows=128, mode=mode).shrunk(rig.method.shrink), rounds=0)
+        samples[stage] = _freed_by_unloading(rig)
+    for stage in (UNCONNECTED, CONNECTED):
+        rig.sender.run("ip neighbour flush dev ib0")
+        rig.receiver.run(rig.load_command(rig.receiver))
+        rig.receiver.bring_up_interfaces()
+        rig.receiver.set_mode("connected")
+        if stage == CONNECTED:
+            rig.sender.wait_until(f"ping -c 1 -W 1 -s 60000 {rig.receiver.address}")
+        samples[stage] = _freed_by_unloading(rig)
+    return samples
 
-    _load_afresh(sender, receiver)
-    alone = _bytes_freed_by_unloading(receiver)
 
-    _load_afresh(sender, receiver)
-    sender.wait_until(f"ping -c 1 -W 1 -s 60000 {receiver.address}")
-    return {
-        "before any peer has connected": alone,
-        "once connected": _bytes_freed_by_unloading(receiver),
-        "after bulk traffic": after_bulk,
-    }
+def child_samples(rig: Rig) -> Samples:
+    """MiB that each idle child adds."""
+    rig.prepare()
+    guest, samples = rig.receiver, {}
+    before = _spare_mebibytes(guest)
+    for stage, reach in zip(CHILD_STAGES, (add_children, raise_children)):
+        reach(guest, IDLE_CHILDREN)
+        samples[stage] = [(before - _spare_mebibytes(guest)) / IDLE_CHILDREN]
+    rig.unload(guest)
+    return samples

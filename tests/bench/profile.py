@@ -1,22 +1,23 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""Breaks one workload's simulated instruction cost down by module and kernel symbol."""
+"""Breaks one row's simulated instruction cost down by module and kernel symbol."""
 
-import argparse
 import bisect
 import struct
 import subprocess
-import sys
 import tempfile
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
-from tests.fabric.harness import FabricError, Layout
-from tests.fabric.harness.guest import MODES
-from tests.fabric.harness.kernels import KERNEL_NAMES
+from tests.fabric.harness import Guest
 from tests.fabric.harness.spin import text_symbols
 
-from .measure import WORKLOADS, marks, running_pair
+from .options import chosen_method, chosen_variants, common_parser, positive, run_program
+from .rig import running_rig
+from .rows import MEMORY_ROWS, ROWS
 from .table import format_table
+from .usage import Usage
+from .variants import BASELINES
 
 ROW = struct.Struct("<Qq")
 USER_SPACE = "(user space)"
@@ -57,56 +58,63 @@ def demangled(names: list[str]) -> list[str]:
     return subprocess.check_output(command, input="\n".join(names), text=True).splitlines()
 
 
-def report(host: str, costs: Counter[str], volume: int, symbols: int) -> str:
+def report(title: str, costs: Counter[str], units: int, symbols: int, module: str = "") -> str:
     total = costs.total()
+    style = ".4f" if total < 100 * units else ".0f"
 
     def rows(parts: list[tuple[str, int]]) -> list[tuple[str, ...]]:
         names = demangled([name for name, _ in parts])
         return [
-            (name[:70], f"{cost / volume:.4f}", f"{cost / total:.1%}")
+            (name[-90:], format(cost / units, style), f"{cost / total:.1%}")
             for name, (_, cost) in zip(names, parts)
             if cost >= total * SMALLEST_SHARE
         ]
 
     modules = rows([("all", total), *costs_by_module(costs).most_common()])
-    heading = (f"{host}, simulated instructions", "per byte", "share")
-    return format_table([heading, *modules, ("",), *rows(costs.most_common(symbols))])
+    listed = [each for each in costs.most_common() if not module or f"[{module}]" in each[0]]
+    return format_table([(title, "simulated", "share"), *modules, ("",), *rows(listed[:symbols])])
+
+
+class SymbolTables:
+    """Reading a guest's takes seconds, so it is read again only when ib_ipoib has moved."""
+
+    def __init__(self) -> None:
+        self._known: dict[Guest, tuple[str, str]] = {}
+
+    def of(self, guest: Guest) -> str:
+        """Once ib_ipoib is unloaded, the last table still names its functions."""
+        place = guest.attempt("cat /sys/module/ib_ipoib/sections/.text").stdout
+        if guest not in self._known or place not in ("", self._known[guest][0]):
+            self._known[guest] = place, guest.run("cat /proc/kallsyms")
+        return self._known[guest][1]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("driver", metavar="DRIVER[:PARAM=VALUE,...]", help="for both hosts")
-    parser.add_argument("--receiver", metavar="DRIVER[:PARAM=VALUE,...]", help="if it differs")
-    parser.add_argument("--mode", choices=MODES, default="datagram")
-    parser.add_argument("--workload", choices=WORKLOADS, default="tcp-1")
-    parser.add_argument("--cpus", type=int, default=4)
-    parser.add_argument("--kernel", choices=KERNEL_NAMES, default=Layout.kernel)
-    parser.add_argument("--symbols", type=int, default=40, help="how many to list")
+    parser = common_parser(__doc__)
+    rows = [name for name in ROWS if name not in MEMORY_ROWS]
+    parser.add_argument(
+        "row", nargs="?", choices=rows, default="tcp", metavar="ROW", help=", ".join(rows)
+    )
+    parser.add_argument("--variants", nargs="+", choices=(*BASELINES, "ours"), default=["ours"])
+    parser.add_argument("--symbols", type=positive, default=40, help="how many to list")
+    parser.add_argument("--module", default="", help="list only this module's symbols")
     options = parser.parse_args()
-    workload = WORKLOADS[options.workload]
+    row, setups, tables = ROWS[options.row], chosen_variants(options), SymbolTables()
+
+    def show(title: str, guest: Guest, before: Usage, after: Usage, units: int) -> None:
+        costs = costs_by_symbol(before.profile, after.profile, tables.of(guest))
+        print(report(title, costs, units, options.symbols, options.module), end="\n\n", flush=True)
 
     with tempfile.TemporaryDirectory() as directory:
-        plugin_options = (f"profile={directory}/{{host}}",)
-        with running_pair(
-            options.driver,
-            options.cpus,
-            options.kernel,
-            plugin_options,
-            mode=options.mode,
-            receiver_driver=options.receiver,
-        ) as fabric:
-            before, after = (
-                {guest.name: Path(directory, guest.name).read_bytes() for guest in fabric.guests}
-                for _ in marks(fabric, workload, rounds=1)
-            )
-            for guest in fabric.guests:
-                kallsyms = guest.run("cat /proc/kallsyms")
-                costs = costs_by_symbol(before[guest.name], after[guest.name], kallsyms)
-                print(report(guest.name, costs, workload.volume, options.symbols), end="\n\n")
+        method = replace(chosen_method(options), rounds=1, profiles=Path(directory), observer=show)
+        with running_rig(row.experiment.shape, method) as rig:
+            for name in options.variants:
+                variant = setups[row.subject if name == "ours" else name]
+                print(f"{row.title}: {variant}\n")
+                tables = SymbolTables()
+                rig.install(variant)
+                row.experiment.run(rig)
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except FabricError as error:
-        sys.exit(f"profile: {error}")
+    run_program("profile", main)

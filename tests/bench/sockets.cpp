@@ -20,7 +20,7 @@ constexpr size_t receiver_port = 7000;
 // Scattered like ephemeral ports, but below them. Consecutive ones would hash too evenly.
 std::vector<size_t> sender_ports(const Load& load) {
     constexpr size_t first = 16384, count = 16384;
-    std::mt19937 random;
+    std::mt19937 random(load.port_seed);
     std::vector<size_t> ports;
     while (ports.size() < load.flows)
         if (const size_t port = first + random() % count; !std::ranges::count(ports, port))
@@ -41,6 +41,7 @@ public:
     }
 
     const sockaddr* get() const { return &storage_.any; }
+    in_addr ipv4() const { return storage_.v4.sin_addr; }
     static constexpr socklen_t size = sizeof(sockaddr_in6);
 
 private:
@@ -52,8 +53,8 @@ private:
 };
 
 template <class Value>
-void set_option(const Descriptor& socket, int name, Value value) {
-    checked(setsockopt(socket.get(), SOL_SOCKET, name, &value, sizeof value), "setsockopt");
+void set_option(const Descriptor& socket, int level, int name, Value value) {
+    checked(setsockopt(socket.get(), level, name, &value, sizeof value), "setsockopt");
 }
 
 template <class Value>
@@ -67,10 +68,12 @@ Value get_option(const Descriptor& socket, int level, int name) {
 Descriptor bound_socket(const Load& load, const Address& local) {
     Descriptor bound(int(
         checked(socket(local.get()->sa_family, load.udp ? SOCK_DGRAM : SOCK_STREAM, 0), "socket")));
-    set_option(bound, SO_REUSEADDR, 1);
+    set_option(bound, SOL_SOCKET, SO_REUSEADDR, 1);
     // Stock ib_ipoib charges a socket over 8 KiB for a datagram of any size.
     if (load.udp)
-        set_option(bound, SO_RCVBUFFORCE, 4 << 20);
+        set_option(bound, SOL_SOCKET, SO_RCVBUFFORCE, 4 << 20);
+    if (load.no_delay)
+        set_option(bound, IPPROTO_TCP, TCP_NODELAY, 1);
     checked(bind(bound.get(), local.get(), Address::size), "bind");
     return bound;
 }
@@ -89,18 +92,26 @@ std::vector<Descriptor> open_sending_sockets(const Load& load) {
         sockets.push_back(
             connected_socket(load, {load.sender, port}, {load.receiver, receiver_port}));
         // Closing with a reset leaves the ports free for the next run.
-        set_option(sockets.back(), SO_LINGER, linger{.l_onoff = 1, .l_linger = 0});
+        set_option(sockets.back(), SOL_SOCKET, SO_LINGER, linger{.l_onoff = 1, .l_linger = 0});
     }
     return sockets;
 }
 
+Descriptor open_group_socket(const Load& load) {
+    return connected_socket(load, {load.sender, sender_ports(load)[0]},
+                            {load.group, receiver_port});
+}
+
 std::vector<Descriptor> open_receiving_sockets(const Load& load,
                                                const std::function<void()>& listening) {
-    const Address local(load.receiver, receiver_port);
+    const Address local(load.group.empty() ? load.receiver : load.group, receiver_port);
     std::vector<Descriptor> sockets;
     if (load.udp) {
         for (const size_t port : sender_ports(load))
             sockets.push_back(connected_socket(load, local, {load.sender, port}));
+        if (!load.group.empty())
+            set_option(sockets[0], IPPROTO_IP, IP_ADD_MEMBERSHIP,
+                       ip_mreq{local.ipv4(), Address(load.receiver, 0).ipv4()});
         listening();
         return sockets;
     }

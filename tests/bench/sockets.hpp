@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-// Opens a load's flows. They use the same ports in every run.
+// Opens a load's flows. They use the same ports in every run with the same seed.
 #pragma once
 #include <functional>
 #include <vector>
@@ -10,6 +10,9 @@
 namespace netload {
 
 std::vector<fabric::Descriptor> open_sending_sockets(const Load&);
+
+// Sends to the load's group from the port of its flow, whose own socket takes the answers.
+fabric::Descriptor open_group_socket(const Load&);
 
 // Calls `listening` once the sender may start.
 std::vector<fabric::Descriptor> open_receiving_sockets(const Load&,

@@ -1,63 +1,108 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """The instruction counter and the load generator, on real guests."""
 
-import dataclasses
+from dataclasses import replace
 from itertools import pairwise
 
 import pytest
 
-from tests.bench.measure import MIB, WORKLOADS, Usage, marks, measure, output_lines, running_pair
+from tests.bench import measure as loads
+from tests.bench.measure import MIB, Workload, measure, output_lines
 from tests.bench.profile import costs_by_module, costs_by_symbol
+from tests.bench.rig import Method, Shape, running_rig
+from tests.bench.variants import STOCK, Variant, variants
 from tests.fabric.harness import FabricError
 
 MILLION = 1_000_000
+MODULES = ("mlx4_ib", "ib_ipoib")
 
 
 @pytest.fixture(scope="module")
-def profiles(tmp_path_factory):
-    return tmp_path_factory.mktemp("profiles")
+def rig(tmp_path_factory):
+    with running_rig(Shape(cpus=2), Method(profiles=tmp_path_factory.mktemp("profiles"))) as rig:
+        yield rig
 
 
-@pytest.fixture(scope="module")
-def pair(profiles):
-    with running_pair("stock", cpus=2, plugin_options=(f"profile={profiles}/{{host}}",)) as fabric:
-        yield fabric
+@pytest.fixture(autouse=True)
+def on_stock(rig):
+    rig.install(Variant.on_all_hosts(STOCK))
 
 
-def test_known_loops_cost_what_they_should(pair, profiles):
-    guest, profile = pair["receiver"], profiles / "receiver"
-    lines = output_lines(guest.start("netload calibrate"))
-    readings = [(Usage.of(guest), profile.read_bytes()) for _ in lines]
+def test_known_loops_cost_what_they_should(rig):
+    guest = rig.receiver
+    readings = [rig.read(guest) for _ in output_lines(guest.start("netload calibrate"))]
     kallsyms = guest.run("cat /proc/kallsyms")
 
     loops = zip(pairwise(readings), (100 * MILLION, 60 * MILLION, 0), strict=True)
-    for ((usage_before, before), (usage, after)), expected in loops:
-        costs = costs_by_symbol(before, after, kallsyms)
+    for (before, after), expected in loops:
+        costs = costs_by_symbol(before.profile, after.profile, kallsyms)
         # Timer interrupts cut into a loop, and their work counts too.
         assert costs["(user space)"] == pytest.approx(expected, abs=MILLION / 10)
-        assert sum((usage - usage_before).instructions) == pytest.approx(costs.total(), abs=MILLION)
-    assert (readings[3][0] - readings[2][0]).spin_instructions > 5.9 * MILLION
+        assert (after - before).cost == pytest.approx(costs.total(), abs=MILLION)
+    assert (readings[3] - readings[2]).spin_instructions > 5.9 * MILLION
+
+
+def slow(*values):
+    return pytest.param(*values, marks=pytest.mark.slow)
 
 
 @pytest.mark.parametrize(
-    "name, volume", [("tcp-256", 32 * MIB), ("tcp6-1", 2 * MIB), ("udp-64", MIB // 8)]
+    "workload, header_bytes",
+    [
+        (loads.MANY_FLOWS.shrunk(2), 80),
+        (Workload(2 * MIB, ipv6=True), 80),
+        (loads.SMALL_UDP.shrunk(8), 32),
+        slow(Workload(2 * MIB, options="--sendfile"), 80),
+        slow(loads.SMALL_WRITES.shrunk(16), 80),
+        slow(loads.EXCHANGE.shrunk(8), 56),
+        slow(loads.MULTICAST.shrunk(16), 32),
+    ],
 )
-def test_a_round_covers_its_volume_and_nothing_else(pair, name, volume):
-    workload = dataclasses.replace(WORKLOADS[name], volume=volume)
-    (result,) = measure(pair, workload, rounds=1)
-    headers = result.packets * (32 if workload.udp else 80)
-    assert volume < result.receiver.card["rx_bytes"] <= volume + headers + 1000
-    assert result.retransmissions == result.receiver.card["rx_no_buffer"] == 0
+def test_a_round_covers_its_volume_and_nothing_else(rig, workload, header_bytes):
+    (result,) = measure(rig, workload, rounds=1)
+    card = result.hosts["receiver"].card
+    most = workload.volume + card["rx_packets"] * header_bytes + 1000
+    assert workload.volume < card["rx_bytes"] <= most
+    assert result.retransmissions == card["rx_no_buffer"] == 0
+    assert (card["rx_multicast"] >= workload.units) == workload.multicast
 
 
-def test_the_profile_names_the_drivers_functions(pair, profiles):
-    workload = dataclasses.replace(WORKLOADS["tcp-1"], volume=4 * MIB)
-    before, after = ((profiles / "receiver").read_bytes() for _ in marks(pair, workload, 1))
-    costs = costs_by_symbol(before, after, pair["receiver"].run("cat /proc/kallsyms"))
+def test_the_profile_names_the_drivers_functions(rig, monkeypatch):
+    seen = {}
+
+    def observe(title, guest, before, after, units):
+        seen[guest] = before.profile, after.profile
+
+    monkeypatch.setattr(rig, "method", replace(rig.method, observer=observe))
+    measure(rig, Workload(4 * MIB), rounds=1)
+    costs = costs_by_symbol(*seen[rig.receiver], rig.receiver.run("cat /proc/kallsyms"))
     assert costs["mlx4_ib_poll_cq [mlx4_ib]"] > 0
     assert 0.01 < costs_by_module(costs)["[ib_ipoib]"] / costs.total() < 0.2
 
 
-def test_a_volume_that_does_not_divide_is_refused(pair):
+def test_a_volume_that_does_not_divide_is_refused(rig):
     with pytest.raises(FabricError, match="must be a multiple of"):
-        measure(pair, dataclasses.replace(WORKLOADS["tcp-128"], volume=MIB))
+        measure(rig, Workload(MIB, flows=128), rounds=1)
+
+
+@pytest.mark.slow
+def test_each_host_gets_its_variants_modules_and_loses_the_last_ones(rig):
+    def out_of_tree(guest):
+        return [guest.run(f"cat /sys/module/{name}/taint")[0] == "O" for name in MODULES]
+
+    choices = variants(replace(STOCK, driver="ours"))
+    for name, sender, receiver in [
+        ("changed", [False, True], [False, True]),
+        ("to-stock", [True, True], [False, False]),
+        ("stock", [False, False], [False, False]),
+    ]:
+        rig.install(choices[name])
+        rig.prepare()
+        assert (out_of_tree(rig.sender), out_of_tree(rig.receiver)) == (sender, receiver), name
+
+
+@pytest.mark.slow
+def test_rps_moves_the_stacks_work_off_the_interrupts_cpu(rig):
+    rig.install(variants(STOCK)["rps"])
+    (result,) = measure(rig, loads.SMALL_UDP.shrunk(4), rounds=1)
+    assert result.figures()["receiver share"] < 0.75

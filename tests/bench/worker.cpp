@@ -1,12 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "worker.hpp"
 
+#include <fcntl.h>
 #include <sys/epoll.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <stdexcept>
+
+#include "sockets.hpp"
 
 namespace netload {
 namespace {
@@ -36,12 +42,23 @@ Worker::Worker(const Load& load, Role role, const std::vector<int>& sockets)
     for (const int socket : sockets) {
         epoll_event event{.events = EPOLLET | EPOLLIN | (awaits_room ? unsigned{EPOLLOUT} : 0),
                           .data = {.u64 = flows_.size()}};
-        checked(epoll_ctl(poller_.get(), EPOLL_CTL_ADD, socket, &event), "epoll_ctl");
+        if (!load.exchange)
+            checked(epoll_ctl(poller_.get(), EPOLL_CTL_ADD, socket, &event), "epoll_ctl");
+        if (load.sendfile)
+            checked(fcntl(socket, F_SETFL, O_NONBLOCK), "fcntl");
         flows_.push_back({socket});
     }
+    if (role == Role::send && load.sendfile) {
+        file_.emplace(int(checked(memfd_create("netload", 0), "memfd_create")));
+        checked(write(file_->get(), buffer_.data(), buffer_.size()), "write");
+    }
+    if (role == Role::send && !load.group.empty())
+        group_socket_.emplace(open_group_socket(load));
 }
 
 void Worker::move_until(size_t total) {
+    if (load_.exchange)
+        return exchange_until(flows_[0], total);
     constexpr int patience_ms = 60'000;
     size_t unfinished = flows_.size();
     const auto visit = [&](Flow& flow, bool readable) {
@@ -63,6 +80,32 @@ void Worker::move_until(size_t total) {
     }
 }
 
+// With blocking calls, as netperf's TCP_RR does it.
+void Worker::exchange_until(Flow& flow, size_t total) {
+    const auto put = [&](size_t size) {
+        checked(send(flow.socket, buffer_.data(), size, MSG_NOSIGNAL), "send");
+    };
+    const auto take = [&](size_t size) {
+        transferred(recv(flow.socket, buffer_.data(), size, MSG_WAITALL), "recv");
+    };
+    for (; flow.moved < total; flow.moved += load_.write_size) {
+        if (role_ == Role::send) {
+            put(load_.write_size);
+            take(1);
+        } else {
+            take(load_.write_size);
+            put(1);
+        }
+    }
+}
+
+ssize_t Worker::write_once(const Flow& flow, size_t size) {
+    if (off_t start = 0; file_)
+        return sendfile(flow.socket, file_->get(), &start, size);
+    return send(group_socket_ ? group_socket_->get() : flow.socket, buffer_.data(), size,
+                MSG_NOSIGNAL | (load_.udp ? 0 : MSG_DONTWAIT));
+}
+
 void Worker::serve(Flow& flow, size_t total, bool readable) {
     if (role_ == Role::receive)
         return receive_some(flow, total);
@@ -80,11 +123,9 @@ void Worker::take_answers(Flow& flow) {
 
 void Worker::send_some(Flow& flow, size_t total) {
     const size_t limit = std::min(total, flow.answered + 2 * load_.bytes_per_answer());
-    const int flags = MSG_NOSIGNAL | (load_.udp ? 0 : MSG_DONTWAIT);
     while (flow.moved < limit) {
-        const size_t size = transferred(
-            send(flow.socket, buffer_.data(), std::min(buffer_.size(), limit - flow.moved), flags),
-            "send");
+        const size_t size =
+            transferred(write_once(flow, std::min(buffer_.size(), limit - flow.moved)), "send");
         if (!size)
             return;
         flow.moved += size;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 // One thread's share of the flows.
 #pragma once
+#include <optional>
 #include <vector>
 
 #include "ib/posix.hpp"
@@ -23,6 +24,8 @@ private:
         size_t moved = 0, answered = 0;
     };
 
+    void exchange_until(Flow&, size_t total);
+    ssize_t write_once(const Flow&, size_t size);
     void serve(Flow&, size_t total, bool readable);
     void send_some(Flow&, size_t total);
     void take_answers(Flow&);
@@ -33,6 +36,7 @@ private:
     std::vector<Flow> flows_;
     std::vector<char> buffer_;
     fabric::Descriptor poller_;
+    std::optional<fabric::Descriptor> file_, group_socket_;
 };
 
 }  // namespace netload

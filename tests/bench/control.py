@@ -1,0 +1,96 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""Counts the instructions of an administrator's commands, with the work that they leave behind."""
+
+import time
+from dataclasses import dataclass
+
+from tests.fabric.harness import FabricError, Guest
+
+from .children import PATIENCE_SECONDS, add_children, addition, ip_batch, raise_children
+from .results import Samples
+from .rig import Rig
+from .usage import Usage
+
+# At its default of 256, stock's buffers for 100 children would take 2 GiB.
+SMALL_RINGS = "recv_queue_size=32"
+MOST_CHILDREN_WITH_DEFAULT_RINGS = 16
+
+QUIET_SECONDS = 0.1
+QUIET_INSTRUCTIONS = 200_000
+SYSFS_FILES = "/sys/class/net/child0/{mode,pkey,parent,address,carrier,statistics/rx_packets}"
+# Builtins only, since a fork for each look would cost more than what it waits for.
+AWAIT_CARRIER = (
+    "exec 3<> <(:); until read -r c < /sys/class/net/child0/carrier && ((c)); "
+    "do read -r -t 0.05 -u 3; done; "
+)
+
+
+@dataclass(frozen=True)
+class Operation:
+    calls: int
+    command: str
+
+
+def _repeated(calls: int, *commands: str) -> Operation:
+    return Operation(calls, ip_batch(commands * calls))
+
+
+def _looped(calls: int, command: str) -> Operation:
+    return Operation(calls, f"set -e; for _ in {{1..{calls}}}; do {command}; done > /dev/null")
+
+
+OPERATIONS = {
+    "ip link show": Operation(4, f"exec > /dev/null; {ip_batch(['link show'] * 4)}"),
+    "ip link set down, up": Operation(
+        1, ip_batch(["link set child0 down", "link set child0 up"]) + AWAIT_CARRIER
+    ),
+    "ip link set mtu, and back": _repeated(20, "link set ib0 mtu 1500", "link set ib0 mtu 2044"),
+    "ip link add, delete": _repeated(2, addition("extra"), "link delete extra"),
+    "six sysfs reads": _looped(40, f"for f in {SYSFS_FILES}; do read -r _ < $f; done"),
+    "ethtool, -i, -k, -c, -S": _looped(1, "for o in '' -i -k -c -S; do ethtool $o ib0; done"),
+}
+UNLOAD, LOAD = "rmmod", "insmod"
+
+
+def _await_quiet(guest: Guest) -> None:
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while time.monotonic() < deadline:
+        before = Usage.of(guest)
+        time.sleep(QUIET_SECONDS)
+        if (Usage.of(guest) - before).cost < QUIET_INSTRUCTIONS:
+            return
+    raise FabricError(f"{guest.name} does not come to rest")
+
+
+def _cost(rig: Rig, title: str, operation: Operation) -> float:
+    """Millions of instructions for each call. The guest must be at rest, and is left so."""
+    guest = rig.receiver
+    before = rig.read(guest)
+    guest.run(operation.command, PATIENCE_SECONDS)
+    _await_quiet(guest)
+    after = rig.read(guest)
+    rig.method.observer(f"{title}, instructions per call", guest, before, after, operation.calls)
+    return (after - before).cost / operation.calls / 1e6
+
+
+def control_samples(children: int, rig: Rig) -> Samples:
+    """On the receiver, where no subnet manager runs."""
+    guest, rounds = rig.receiver, rig.method.rounds
+    many = children > MOST_CHILDREN_WITH_DEFAULT_RINGS
+    load = Operation(1, rig.load_command(guest, *([SMALL_RINGS] if many else [])))
+    samples: Samples = {title: [] for title in (*OPERATIONS, UNLOAD, LOAD)}
+    rig.unload(guest)
+    guest.run(load.command)
+    # Making many children is slow, so they are made and unloaded only once.
+    for passes in [rounds] if many else [1] * rounds:
+        guest.bring_up_interfaces()
+        add_children(guest, children)
+        raise_children(guest, children)
+        for title, operation in OPERATIONS.items():
+            if not samples[title]:
+                guest.run(operation.command, PATIENCE_SECONDS)  # reads its programs into memory
+            _await_quiet(guest)
+            samples[title] += [_cost(rig, title, operation) for _ in range(passes)]
+        samples[UNLOAD].append(_cost(rig, UNLOAD, Operation(1, "rmmod ib_ipoib")))
+        samples[LOAD].append(_cost(rig, LOAD, load))
+    return samples
