@@ -17,11 +17,11 @@ MOST_CHILDREN_WITH_DEFAULT_RINGS = 16
 
 QUIET_SECONDS = 0.1
 QUIET_INSTRUCTIONS = 200_000
-SYSFS_FILES = "/sys/class/net/child0/{mode,pkey,parent,address,carrier,statistics/rx_packets}"
+SYSFS_FILES = "{ib0/{mode,pkey,umcast},child0/{address,carrier,statistics/rx_packets}}"
 # Builtins only, since a fork for each look would cost more than what it waits for.
 AWAIT_CARRIER = (
     "exec 3<> <(:); until read -r c < /sys/class/net/child0/carrier && ((c)); "
-    "do read -r -t 0.05 -u 3; done; "
+    "do read -r -t 0.05 -u 3 || true; done"
 )
 
 
@@ -32,20 +32,25 @@ class Operation:
 
 
 def _repeated(calls: int, *commands: str) -> Operation:
-    return Operation(calls, ip_batch(commands * calls))
+    return Operation(calls, f"exec > /dev/null; {ip_batch(commands * calls)}")
 
 
 def _looped(calls: int, command: str) -> Operation:
-    return Operation(calls, f"set -e; for _ in {{1..{calls}}}; do {command}; done > /dev/null")
+    loop = f"for _ in {{1..{calls}}}; do {command}; done > /dev/null"
+    return Operation(calls, f"set -e; cd /sys/class/net; {loop}")
 
 
+# Starting a program costs millions, so cheap calls are repeated in one.
 OPERATIONS = {
-    "ip link show": Operation(4, f"exec > /dev/null; {ip_batch(['link show'] * 4)}"),
+    "ip link show": _repeated(20, "link show"),
     "ip link set down, up": Operation(
-        1, ip_batch(["link set child0 down", "link set child0 up"]) + AWAIT_CARRIER
+        1, f"set -e; {ip_batch(['link set child0 down', 'link set child0 up'])}{AWAIT_CARRIER}"
     ),
-    "ip link set mtu, and back": _repeated(20, "link set ib0 mtu 1500", "link set ib0 mtu 2044"),
+    "ip link set mtu, and back": _repeated(50, "link set ib0 mtu 1500", "link set ib0 mtu 2044"),
     "ip link add, delete": _repeated(2, addition("extra"), "link delete extra"),
+    "sysfs create_child, delete_child": _looped(
+        2, "echo 0x8001 > ib0/create_child; echo 0x8001 > ib0/delete_child"
+    ),
     "six sysfs reads": _looped(40, f"for f in {SYSFS_FILES}; do read -r _ < $f; done"),
     "ethtool, -i, -k, -c, -S": _looped(1, "for o in '' -i -k -c -S; do ethtool $o ib0; done"),
 }
@@ -74,23 +79,27 @@ def _cost(rig: Rig, title: str, operation: Operation) -> float:
 
 
 def control_samples(children: int, rig: Rig) -> Samples:
-    """On the receiver, where no subnet manager runs."""
-    guest, rounds = rig.receiver, rig.method.rounds
+    """On the receiver, where no subnet manager runs. Unloading is measured once."""
+    guest, samples = rig.receiver, {}
     many = children > MOST_CHILDREN_WITH_DEFAULT_RINGS
-    load = Operation(1, rig.load_command(guest, *([SMALL_RINGS] if many else [])))
-    samples: Samples = {title: [] for title in (*OPERATIONS, UNLOAD, LOAD)}
     rig.unload(guest)
-    guest.run(load.command)
-    # Making many children is slow, so they are made and unloaded only once.
-    for passes in [rounds] if many else [1] * rounds:
-        guest.bring_up_interfaces()
-        add_children(guest, children)
-        raise_children(guest, children)
-        for title, operation in OPERATIONS.items():
-            if not samples[title]:
-                guest.run(operation.command, PATIENCE_SECONDS)  # reads its programs into memory
-            _await_quiet(guest)
-            samples[title] += [_cost(rig, title, operation) for _ in range(passes)]
-        samples[UNLOAD].append(_cost(rig, UNLOAD, Operation(1, "rmmod ib_ipoib")))
-        samples[LOAD].append(_cost(rig, LOAD, load))
-    return samples
+    guest.run(rig.load_command(guest, *([SMALL_RINGS] if many else [])))
+    guest.bring_up_interfaces()
+    add_children(guest, children)
+    raise_children(guest, children)
+    for title, operation in OPERATIONS.items():
+        guest.run(operation.command, PATIENCE_SECONDS)  # reads its programs into memory
+        _await_quiet(guest)
+        samples[title] = [_cost(rig, title, operation) for _ in range(rig.method.rounds)]
+    return samples | {UNLOAD: [_cost(rig, UNLOAD, Operation(1, "rmmod ib_ipoib"))]}
+
+
+def load_samples(rig: Rig) -> Samples:
+    load, costs = Operation(1, rig.load_command(rig.receiver)), []
+    rig.unload(rig.receiver)
+    rig.receiver.run(load.command)  # reads the file into memory
+    for _ in range(rig.method.rounds):
+        rig.unload(rig.receiver)
+        _await_quiet(rig.receiver)
+        costs.append(_cost(rig, LOAD, load))
+    return {LOAD: costs}

@@ -5,7 +5,7 @@ import contextlib
 import functools
 import shlex
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from tests.fabric.harness import Fabric, Guest, Host, Layout, running_fabric
@@ -25,6 +25,7 @@ TIMINGS: dict[str, tuple[str, ...]] = {
     "late-doorbell": ("doorbell_ns=200000",),
     "slow-wire": ("wire_mbps=200",),
 }
+UNLOAD = "[ ! -d /sys/module/ib_ipoib ] || rmmod ib_ipoib"
 SETTINGS = {
     "tcp_no_metrics_save": 1,  # one load must not inherit another's windows
     "icmp_echo_ignore_broadcasts": 0,  # a ping shows when a multicast group works
@@ -78,10 +79,9 @@ class Rig:
             return
         before = {guest: self.setup_of(guest).driver for guest in self.fabric.guests}
         self.variant, self._mode = variant, None
-        changing = tuple(each for each in before if self.setup_of(each).driver != before[each])
-        if changing:
+        if any(self.setup_of(guest).driver != driver for guest, driver in before.items()):
             self.fabric.subnet_manager.stop()
-            replace(self.fabric, guests=changing).on_each(self._reload_provider)
+            self.fabric.on_each(lambda guest: self._change_provider(guest, before[guest]))
             self.fabric.subnet_manager.start()
 
     def prepare(self, mode: str = "datagram") -> None:
@@ -98,7 +98,7 @@ class Rig:
                 _enable_rps(guest, peer)
 
     def unload(self, guest: Guest) -> None:
-        guest.run("[ ! -d /sys/module/ib_ipoib ] || rmmod ib_ipoib")
+        guest.run(UNLOAD)
         self._mode = None
 
     def load_command(self, guest: Guest, *parameters: str) -> str:
@@ -119,17 +119,18 @@ class Rig:
         copy_our_modules(self.sender.machine.kernel, directory)
         return directory
 
-    def _reload_provider(self, guest: Guest) -> None:
-        """With mlx4_core, so that no driver inherits another's placement of interrupts."""
-        provider = shlex.quote(str(self._module(guest, "mlx4_ib")))
+    def _change_provider(self, guest: Guest, previous_driver: str) -> None:
+        if self.setup_of(guest).driver == previous_driver:
+            return
         self.unload(guest)
-        guest.run(
-            "rmmod mlx4_ib mlx4_core && "
-            f"insmod $(modinfo -n mlx4_core) && insmod {provider}"
-        )
+        guest.run("rmmod mlx4_ib")
+        if previous_driver != STOCK.driver:
+            # Ours has placed the interrupts, which the next driver must not inherit.
+            guest.run("rmmod mlx4_core && insmod $(modinfo -n mlx4_core)")
+        guest.run(f"insmod {shlex.quote(str(self._module(guest, 'mlx4_ib')))}")
 
     def _load_and_configure(self, guest: Guest) -> None:
-        guest.run(f"[ ! -d /sys/module/ib_ipoib ] || rmmod ib_ipoib; {self.load_command(guest)}")
+        guest.run(f"{UNLOAD} && {self.load_command(guest)}")
         guest.bring_up_interfaces()
         guest.run(f"ip address replace {address(guest, ipv6=True)}/64 dev ib0 nodad")
         if command := self.setup_of(guest).command:

@@ -79,9 +79,8 @@ def _connected(workload: Workload) -> Workload:
     return replace(workload, mode="connected")
 
 
-def _spread(cpus: int, gain: float, share: float, *more_baselines: str) -> Row:
-    baselines = ("stock", "rps", *more_baselines)
-    experiment = _traffic(f"spread-{cpus}", measure.MANY_FLOWS, Shape(cpus), baselines)
+def _spread(cpus: int, gain: float, share: float) -> Row:
+    experiment = _traffic(f"spread-{cpus}", measure.MANY_FLOWS, Shape(cpus), ("stock", "rps"))
     shares = (Bound("receiver share", share), Bound("sender share", share))
     checks = (Gain("receiver busiest", gain), *shares, *NO_WORSE)
     return Row(f"256 TCP flows, {cpus} CPUs", experiment, checks)
@@ -101,7 +100,7 @@ def _child_memory(cpus: int) -> Row:
 def _control(children: int, title: str) -> Row:
     run = partial(control.control_samples, children)
     experiment = Experiment(f"control-{children}", Shape(), run, "million")
-    figures = (*control.OPERATIONS, control.LOAD, control.UNLOAD)
+    figures = (*control.OPERATIONS, control.UNLOAD)
     return Row(title, experiment, tuple(map(Gain, figures)))
 
 
@@ -119,7 +118,7 @@ TARGET_ROWS = {
     ),
     "tcp-4092": Row(
         "TCP, MTU 4092",
-        _traffic("tcp-4092", LONG_TCP, Shape(jumbo=True), ("stock", "tuned", "changed")),
+        _traffic("tcp-4092", LONG_TCP, Shape(jumbo=True)),
         (Gain("receiver", 2.5), Gain("sender")),
     ),
     "connected": Row(
@@ -130,7 +129,7 @@ TARGET_ROWS = {
         _traffic("udp", measure.SMALL_UDP, baselines=ALL_BASELINES),
         (Gain("receiver", 1.7), Gain("sender", 1.25)),
     ),
-    "spread-4": _spread(4, 4, 0.32, "changed"),
+    "spread-4": _spread(4, 4, 0.32),
     "spread-8": _spread(8, 6, 0.18),
     # Coalescing would buy nothing here but delay.
     "exchange": Row(
@@ -176,6 +175,12 @@ MEMORY_ROWS = {
 CONTROL_ROWS = {
     "control-1": _control(1, "Commands, 1 child"),
     "control-100": _control(100, "Commands, 100 children"),
+    # Most of stock's figure is the check of Debian's signature. Changed stock has none, like ours.
+    "load": Row(
+        "Loading the module",
+        Experiment("load", Shape(), control.load_samples, "million", ("stock", "changed")),
+        (Gain(control.LOAD, over=("stock", "changed")),),
+    ),
 }
 GROUPS = {
     "targets": TARGET_ROWS,

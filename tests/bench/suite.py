@@ -93,7 +93,7 @@ def main() -> int:
     output: Path = options.output
     output.mkdir(parents=True, exist_ok=True)
 
-    failures = []
+    failures, started = [], time.monotonic()
     for shape, pending in plan(options.rows, options.variants).items():
         while pending:
             try:
@@ -111,7 +111,8 @@ def main() -> int:
     table = report.markdown(measured)
     (output / "results.md").write_text(table)
     (output / "results.svg").write_text(plot.svg(measured))
-    print(f"{table}\nWritten to {output}: results.json, results.md, results.svg")
+    print(table)
+    tell(f"after {time.monotonic() - started:.0f} s, wrote {output}/results.{{json,md,svg}}")
     if failures:
         raise FabricError(f"these failed, and were not measured: {'; '.join(failures)}")
     return 0
