@@ -15,7 +15,7 @@ TICKS = (0.5, 1, 2, 4, 8, 16)
 COLOURS = {True: "#2b7bba", False: "#d95f02", None: "#999999"}
 LEGEND = (
     "Simulated. The best stock figure divided by ours: further right is better.",
-    "Blue: target met. Orange: missed. Black mark: the target. Thin line: the range over rounds.",
+    "Blue: met. Orange: missed. Grey: not judged. Black mark: the target. Thin line: the rounds.",
 )
 
 
