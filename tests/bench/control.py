@@ -18,17 +18,17 @@ MOST_CHILDREN_WITH_DEFAULT_RINGS = 16
 QUIET_SECONDS = 0.1
 QUIET_INSTRUCTIONS = 200_000
 SYSFS_FILES = "{ib0/{mode,pkey,umcast},child0/{address,carrier,statistics/rx_packets}}"
-# Builtins only, since a fork for each look would cost more than what it waits for.
-AWAIT_CARRIER = (
-    "exec 3<> <(:); until read -r c < /sys/class/net/child0/carrier && ((c)); "
-    "do read -r -t 0.05 -u 3 || true; done"
-)
 
 
 @dataclass(frozen=True)
 class Operation:
     calls: int
     command: str
+
+
+def _until(condition: str) -> str:
+    """Sleeps without a fork, which would cost more than what it waits for."""
+    return f"exec 3<> <(:); until {condition}; do read -r -t 0.05 -u 3 || true; done"
 
 
 def _repeated(calls: int, *commands: str) -> Operation:
@@ -43,13 +43,17 @@ def _looped(calls: int, command: str) -> Operation:
 # Starting a program costs millions, so cheap calls are repeated in one.
 OPERATIONS = {
     "ip link show": _repeated(20, "link show"),
-    "ip link set down, up": Operation(
-        1, f"set -e; {ip_batch(['link set child0 down', 'link set child0 up'])}{AWAIT_CARRIER}"
+    "ip link set down, up": _looped(
+        1,
+        ip_batch(["link set child0 down", "link set child0 up"])
+        + _until("read -r carrier < child0/carrier && ((carrier))"),
     ),
     "ip link set mtu, and back": _repeated(50, "link set ib0 mtu 1500", "link set ib0 mtu 2044"),
     "ip link add, delete": _repeated(2, addition("extra"), "link delete extra"),
     "sysfs create_child, delete_child": _looped(
-        2, "echo 0x8001 > ib0/create_child; echo 0x8001 > ib0/delete_child"
+        1,
+        "echo 0x8001 > ib0/create_child; echo 0x8001 > ib0/delete_child; "
+        + _until("[ ! -e ib0.8001 ]"),
     ),
     "six sysfs reads": _looped(40, f"for f in {SYSFS_FILES}; do read -r _ < $f; done"),
     "ethtool, -i, -k, -c, -S": _looped(1, "for o in '' -i -k -c -S; do ethtool $o ib0; done"),
