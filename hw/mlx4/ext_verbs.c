@@ -25,13 +25,15 @@ static const struct ib_ext_verbs mlx4_ib_ext_verbs = {
 	.magic = IB_EXT_MAGIC,
 	.version = IB_EXT_VERSION,
 	.size = sizeof(struct ib_ext_verbs),
-	.caps = IB_EXT_CAP_VECTOR_IRQ | IB_EXT_CAP_QP_GROUPS,
+	.caps = IB_EXT_CAP_VECTOR_IRQ | IB_EXT_CAP_QP_GROUPS | IB_EXT_CAP_SWAP_QUEUES,
 	.vector_irq = mlx4_ib_vector_irq,
 	.max_range_size = mlx4_ib_max_range_size,
 	.alloc_range = mlx4_ib_alloc_range,
 	.put_range = mlx4_ib_put_range,
 	.create_child = mlx4_ib_create_child,
 	.bind_parent = mlx4_ib_bind_parent,
+	.swap_queues = mlx4_ib_swap_queues,
+	.hashes_by_toeplitz = mlx4_ib_hashes_by_toeplitz,
 };
 
 int mlx4_ib_get_netdev_params(struct ib_device *device, u32 port, enum rdma_netdev_t type,

@@ -4,6 +4,8 @@
 
 #include <rdma/ib_verbs.h>
 
+int mlx4_ib_swap_queues(struct ib_qp *a, struct ib_qp *b);
+
 int mlx4_ib_get_netdev_params(struct ib_device *device, u32 port, enum rdma_netdev_t type,
 			      struct rdma_netdev_alloc_params *params);
 

@@ -45,6 +45,11 @@ u32 mlx4_ib_max_range_size(struct ib_device *device, u32 port)
 	return largest_range(to_mdev(device)->dev);
 }
 
+bool mlx4_ib_hashes_by_toeplitz(struct ib_device *device)
+{
+	return to_mdev(device)->dev->caps.flags2 & MLX4_DEV_CAP_FLAG2_RSS_TOP;
+}
+
 struct ib_ext_range *mlx4_ib_alloc_range(struct ib_device *device, u32 size)
 {
 	struct mlx4_dev *dev = to_mdev(device)->dev;
@@ -135,7 +140,7 @@ int mlx4_ib_bind_parent(struct ib_qp *parent, struct ib_ext_range *range, const 
 	struct mlx4_ib_qp *qp = to_mqp(parent);
 	int err = 0;
 
-	if (!can_be_parent(qp) || (range && range->dev != to_mdev(parent->device)->dev))
+	if (range && (!can_be_parent(qp) || range->dev != to_mdev(parent->device)->dev))
 		return -EINVAL;
 
 	mutex_lock(&qp->mutex);
@@ -168,7 +173,7 @@ void mlx4_ib_group_write_rss(struct mlx4_ib_qp *qp, struct mlx4_qp_context *cont
 	memset(rss, 0, sizeof(*rss));
 	rss->base_qpn = cpu_to_be32(ilog2(range->size) << 24 | range->base);
 	rss->default_qpn = cpu_to_be32(range->base);
-	if (caps->flags2 & MLX4_DEV_CAP_FLAG2_RSS_TOP)
+	if (mlx4_ib_hashes_by_toeplitz(qp->ibqp.device))
 		rss->hash_fn = MLX4_RSS_HASH_TOP;
 	else
 		rss->hash_fn = MLX4_RSS_HASH_XOR;

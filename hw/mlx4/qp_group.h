@@ -22,6 +22,7 @@ void mlx4_ib_put_range(struct ib_ext_range *range);
 struct ib_qp *mlx4_ib_create_child(struct ib_pd *pd, const struct ib_qp_init_attr *attr,
 				   struct ib_ext_range *range, u32 index);
 int mlx4_ib_bind_parent(struct ib_qp *parent, struct ib_ext_range *range, const u8 *key);
+bool mlx4_ib_hashes_by_toeplitz(struct ib_device *device);
 
 /* Hooks for qp.c. */
 int mlx4_ib_group_claim_qpn(struct mlx4_ib_qp *qp, struct ib_qp_init_attr *attr, int *qpn);

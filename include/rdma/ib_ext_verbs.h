@@ -20,6 +20,7 @@
 enum ib_ext_caps {
 	IB_EXT_CAP_VECTOR_IRQ = 1 << 0,
 	IB_EXT_CAP_QP_GROUPS = 1 << 1,
+	IB_EXT_CAP_SWAP_QUEUES = 1 << 2,
 };
 
 /* An aligned block of QP numbers, a power of two long. */
@@ -37,7 +38,12 @@ struct ib_ext_range;
  * @put_range: gives up the caller's reference; children and a bound parent hold their own
  * @create_child: creates the UD QP that has place @index in @range; ib_destroy_qp() destroys it
  * @bind_parent: makes @parent spread what it receives over @range, from its next move to INIT.
- *	@parent is a kernel UD QP in RESET that asked for no receive WRs. A NULL @range unbinds it.
+ *	@parent is a kernel UD QP in RESET that asked for no receive WRs.
+ *	A NULL @range unbinds it, whatever it asked for.
+ * @swap_queues: gives each of two kernel UD QPs the other's work queues and CQs. Both are in RESET,
+ *	unbound, and were created alike but for their sizes, CQs and IB_QP_CREATE_NETIF_QP. Each keeps
+ *	its number and its multicast attachments, so this resizes a QP that peers know.
+ * @hashes_by_toeplitz: whether a parent's hash is Toeplitz; if not, it ignores the key
  *
  * A parent hashes IPv4 and IPv6 packets on their addresses and their TCP or UDP ports, with @key.
  * All else goes to child 0. Each child checks the Q_Key and P_Key itself and has its own
@@ -59,6 +65,8 @@ struct ib_ext_verbs {
 	struct ib_qp *(*create_child)(struct ib_pd *pd, const struct ib_qp_init_attr *attr,
 				      struct ib_ext_range *range, u32 index);
 	int (*bind_parent)(struct ib_qp *parent, struct ib_ext_range *range, const u8 *key);
+	int (*swap_queues)(struct ib_qp *a, struct ib_qp *b);
+	bool (*hashes_by_toeplitz)(struct ib_device *device);
 };
 
 /*

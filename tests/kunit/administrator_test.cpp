@@ -20,9 +20,9 @@ void a_query_can_be_dropped_at_any_moment_and_answers_once(kunit* test) {
     const CardClient card;
     ASSERT(CardClient::device);
     SaClient client;
-    const Box<Port> port = ASSERT_OK(make<Port>(*CardClient::device, 1, client.raw));
-    ASSERT_OK(port->init());
-    const PortView view = ASSERT_OK(port->view());
+    const Box<Port> port = ASSERT_OK(make<Port>(1, client.raw));
+    ASSERT_OK(port->attach(*CardClient::device, 1));
+    const PortView view = ASSERT_OK(port->view({}));
 
     Random random{9};
     Atomic<u32> answers;

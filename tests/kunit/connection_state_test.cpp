@@ -2,6 +2,7 @@
 #include "connected/connection_state.hpp"
 
 #include "connected/memory_plan.hpp"
+#include "datagram/ring_plan.hpp"
 #include "tests/kunit/test.hpp"
 
 namespace ipoib::testing {
@@ -140,24 +141,24 @@ void receive_memory_stays_within_stocks_for_any_number_of_cores(kunit* test) {
     constexpr u64 kStock = u64{256} * (8192 + 8192 + 15 * 4096);
     for (u32 cores = 1; cores <= 32; ++cores) {
         const u32 rings = power_of_two_at_most(cores);
-        const MemoryPlan plan = MemoryPlan::of(256, rings, cores);
-        const u64 datagrams = u64{rings} * plan.datagram_buffers * 32768 / 7;
+        const MemoryPlan plan = MemoryPlan::of(256, rings * lean_buffers(256, rings), cores);
+        const u64 datagrams = u64{rings} * lean_buffers(256, rings) * 32768 / 7;
         const u64 messages =
             plan.shared_queues * (u64{plan.depth} * 65536 + u64{plan.spare_chunks + 64} * 8192);
         EXPECT(datagrams + messages <= kStock);
         EXPECT(plan.shared_queues <= min(cores, 4U));
         EXPECT(plan.depth >= 48);
     }
-    EXPECT_EQ(MemoryPlan::of(256, 4, 4).shared_queues, 3);
-    EXPECT_EQ(MemoryPlan::of(512, 8, 8).shared_queues, 4);
+    EXPECT_EQ(MemoryPlan::of(256, 512, 4).shared_queues, 3);
+    EXPECT_EQ(MemoryPlan::of(512, 1024, 8).shared_queues, 4);
 }
 
 void the_extreme_queue_sizes_have_a_plan(kunit* test) {
-    const MemoryPlan least = MemoryPlan::of(2, 4, 4);
+    const MemoryPlan least = MemoryPlan::of(2, 8, 4);
     EXPECT_EQ(least.shared_queues, 1);
     EXPECT_EQ(least.depth, 2);
-    EXPECT_EQ(least.datagram_buffers, 2);
-    EXPECT(MemoryPlan::of(8192, 32, 32).depth > 1024);
+    EXPECT_EQ(lean_buffers(2, 4), 2);
+    EXPECT(MemoryPlan::of(8192, 16384, 32).depth > 1024);
 }
 
 SUITE(ipoib_connection_state, CASE(outgoing::traffic_opens_one_connection),

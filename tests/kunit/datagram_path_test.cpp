@@ -55,8 +55,8 @@ void completions_from_before_a_restart_are_not_taken_for_new_ones(kunit* test) {
     fake->rig.path->stop();
     ASSERT_OK(fake->rig.open_path());
     ASSERT(fake->adapter.interrupt(qp.raw.recv_cq));
-    EXPECT_EQ(fake->rig.path->rings()[0]->counters().packets.read(), 0);
-    EXPECT_EQ(fake->rig.path->rings()[0]->counters().drops(), 0);
+    EXPECT_EQ(fake->rig.path->rings()[0].counters.packets.read(), 0);
+    EXPECT_EQ(fake->rig.path->rings()[0].counters.drops(), 0);
 }
 
 void buffers_are_kept_while_the_card_may_still_use_them(kunit* test) {
@@ -79,12 +79,13 @@ void any_failure_in_open_is_reported_and_leaves_all_stopped(kunit* test) {
     const Box<FakeRig> fake = ASSERT_OK(FakeRig::create(0));
     ASSERT_OK(fake->rig.create_path(4));
     FakeAdapter& adapter = fake->adapter;
-    constexpr u32 kCalls = 3 * 5 + 4;
+    // Three moves of each QP, the binding, and a post to each ring.
+    constexpr u32 kCalls = 3 * 5 + 1 + 4;
     for (u32 step = 1; step <= kCalls; ++step) {
         adapter.failing_call = adapter.calls + step;
         ASSERT(!fake->rig.path->open(0));
         expect_all_in(test, adapter, IB_QPS_RESET, 0);
-        for (const Box<ReceiveRing>& ring : fake->rig.path->rings())
+        for (const Box<ReceiveRing>& ring : fake->rig.path->queues()->rings())
             EXPECT(!ring->completions().napi().enabled());
     }
     adapter.failing_call = adapter.calls + kCalls + 1;
@@ -96,14 +97,13 @@ void any_failure_in_creation_gives_fewer_rings_and_leaks_nothing(kunit* test) {
     const Box<FakeRig> fake = ASSERT_OK(FakeRig::create(0));
     FakeAdapter& adapter = fake->adapter;
     const int before = adapter.live_objects;
-    // Five CQs, their moderation, five QPs, the range and the binding.
-    for (u32 step = 1; step <= 13; ++step) {
+    // Five CQs, their moderation, five QPs and the range.
+    for (u32 step = 1; step <= 12; ++step) {
         adapter.failing_call = adapter.calls + step;
         ASSERT_OK(fake->rig.create_path(4));
-        EXPECT_EQ(fake->rig.path->rings().size(), 2);
-        EXPECT(fake->rig.path->config().plan.shortfall);
+        EXPECT_EQ(fake->rig.path->config().rings(), 2);
         EXPECT(adapter.find_qp(fake->rig.path->qpn()));
-        fake->rig.path.reset();
+        fake->rig.destroy_path();
         EXPECT_EQ(adapter.live_objects, before);
     }
 }
@@ -113,7 +113,7 @@ void without_a_range_the_advertised_qp_receives_itself(kunit* test) {
     fake->adapter.range_limit = 0;
     ASSERT_OK(fake->rig.create_path(8));
     ASSERT_OK(fake->rig.open_path());
-    EXPECT_EQ(fake->rig.path->rings().size(), 1);
+    EXPECT_EQ(fake->rig.path->config().rings(), 1);
     const FakeQp* const advertised = fake->adapter.find_qp(fake->rig.path->qpn());
     ASSERT(advertised);
     EXPECT_EQ(advertised->receives.size(), 64);
@@ -121,10 +121,10 @@ void without_a_range_the_advertised_qp_receives_itself(kunit* test) {
 
 void moderation_reaches_every_ring_or_none(kunit* test) {
     const Box<FakeRig> fake = ASSERT_OK(FakeRig::create(4));
-    ASSERT_OK(fake->rig.path->moderate({.frames = 5, .microseconds = 50}));
+    ASSERT_OK(fake->rig.path->coalesce({{.frames = 5, .microseconds = 50}}));
     fake->adapter.failing_call = fake->adapter.calls + 3;
-    EXPECT(!fake->rig.path->moderate({.frames = 6, .microseconds = 60}));
-    EXPECT_EQ(fake->rig.path->moderation().frames, 5);
+    EXPECT(!fake->rig.path->coalesce({{.frames = 6, .microseconds = 60}}));
+    EXPECT_EQ(fake->rig.path->rings()[0].coalescing.fixed.frames, 5);
     for (u32 index = 1; index <= 4; ++index) {
         const FakeCq& cq = FakeAdapter::cq(fake->adapter.qp(index).raw.recv_cq);
         EXPECT_EQ(cq.frames, 5);
@@ -132,20 +132,49 @@ void moderation_reaches_every_ring_or_none(kunit* test) {
     }
 }
 
-void rings_change_their_buffers_while_the_parent_goes_on(kunit* test) {
-    const Box<FakeRig> fake = ASSERT_OK(FakeRig::create(4));
-    const OwnedAh ah = ASSERT_OK(fake->rig.create_ah());
-    fake->rig.send(Packet{}.frame(), *ah);
-    fake->rig.path->set_ring_buffers(16);
-    const Refill& last = fake->rig.path->rings()[3]->refill();
-    ASSERT(eventually([&] { return last.requests_posted() == 64 + 16; }));
+void rings_are_lean_until_there_is_traffic_and_in_connected_mode(kunit* test) {
+    const Box<FakeRig> fake = ASSERT_OK(FakeRig::create(4, 128));
     fake->rig.agenda.dismiss();
-    expect_all_in(test, fake->adapter, IB_QPS_RTS, 16);
+    expect_all_in(test, fake->adapter, IB_QPS_RTS, 64);
+    fake->rig.path->expect_traffic();
+    expect_all_in(test, fake->adapter, IB_QPS_RTS, 128);
+    fake->rig.path->stay_lean(true);
+    expect_all_in(test, fake->adapter, IB_QPS_RTS, 64);
     EXPECT_EQ(fake->adapter.qp(4).qkey, Rig::kQkey);
-    EXPECT_EQ(fake->adapter.qp(0).sends.size(), 1);
+    fake->rig.path->stay_lean(false);
+    expect_all_in(test, fake->adapter, IB_QPS_RTS, 128);
 }
 
-SUITE(ipoib_datagram_path, CASE(rings_change_their_buffers_while_the_parent_goes_on),
+void a_burst_on_a_lean_ring_is_reported(kunit* test) {
+    const Box<FakeRig> fake = ASSERT_OK(FakeRig::create(4, 128));
+    FakeQp& qp = fake->adapter.qp(2);
+    for (u32 count = 0; count < 16; ++count)
+        ASSERT(fake->adapter.receive(qp, bytes_of(Packet{}.frame())));
+    ASSERT(fake->adapter.interrupt(qp.raw.recv_cq));
+    EXPECT(eventually([&] { return fake->rig.marks() & stale::kBusy; }));
+}
+
+void a_flow_has_one_hash_and_other_flows_have_others(kunit* test) {
+    const Box<FakeRig> fake = ASSERT_OK(FakeRig::create(1));
+    FakeQp& qp = fake->adapter.qp(0);
+    const auto hash_of = [&](const Packet& packet) {
+        fake->adapter.receive(qp, bytes_of(packet.frame()));
+        fake->adapter.interrupt(qp.raw.recv_cq);
+        const OwnedSkb skb = fake->rig.capture->take();
+        return skb && skb->l4_hash ? skb->hash : 0;
+    };
+    const u32 first = hash_of({.payload = 10});
+    EXPECT(first);
+    EXPECT_EQ(hash_of({.payload = 1000, .sequence = 77}), first);
+    u32 buckets = 0;
+    for (u16 port = 2000; port < 2064; port += 2)
+        buckets |= 1U << hash_of({.source_port = port}) % 8;
+    EXPECT_EQ(buckets, 0xff);
+}
+
+SUITE(ipoib_datagram_path, CASE(rings_are_lean_until_there_is_traffic_and_in_connected_mode),
+      CASE(a_burst_on_a_lean_ring_is_reported),
+      CASE(a_flow_has_one_hash_and_other_flows_have_others),
       CASE(each_ring_has_its_own_qp_cq_and_vector), CASE(the_advertised_qp_is_the_one_that_sends),
       CASE(stop_needs_no_completions_and_the_next_open_works),
       CASE(completions_from_before_a_restart_are_not_taken_for_new_ones),

@@ -68,6 +68,8 @@ struct FakeAdapter::Verbs {
         if (next == IB_QPS_RESET ? self.stuck : self.fails())
             return -EIO;
         qp.state = next;
+        if (mask & IB_QP_PKEY_INDEX)
+            qp.pkey_index = attr->pkey_index;
         if (mask & IB_QP_QKEY)
             qp.qkey = attr->qkey;
         if (next == IB_QPS_RESET) {
@@ -144,10 +146,22 @@ struct FakeAdapter::Verbs {
         return 0;
     }
 
-    static int get_netdev_params(ib_device* device, u32 /*port*/, rdma_netdev_t /*type*/,
+    static int get_netdev_params(ib_device* device, u32 /*port*/, rdma_netdev_t type,
                                  rdma_netdev_alloc_params* params) {
+        if (type == RDMA_NETDEV_IPOIB)
+            return -EOPNOTSUPP;
         params->param = &adapter_of(device).table;
         return adapter_of(device).query_error;
+    }
+
+    static int swap_queues(ib_qp* a, ib_qp* b) {
+        if (adapter_of(a->device).fails() || fake(a).state != IB_QPS_RESET ||
+            fake(b).state != IB_QPS_RESET)
+            return -EBUSY;
+        swap(a->send_cq, b->send_cq);
+        swap(a->recv_cq, b->recv_cq);
+        swap(fake(a).receive_depth, fake(b).receive_depth);
+        return 0;
     }
 
     // A range is its device in disguise.
@@ -164,21 +178,25 @@ struct FakeAdapter::Verbs {
             return 0;
         };
         it.get_port_immutable = [](ib_device*, u32, ib_port_immutable* port) {
-            port->gid_tbl_len = port->pkey_tbl_len = 1;
+            port->gid_tbl_len = 1;
+            port->pkey_tbl_len = 2;
             return 0;
         };
-        it.query_port = [](ib_device*, u32, ib_port_attr* attr) {
+        it.query_port = [](ib_device* device, u32, ib_port_attr* attr) {
+            if (adapter_of(device).dead)
+                return -EIO;
             attr->state = IB_PORT_DOWN;
             attr->max_mtu = IB_MTU_4096;
-            attr->gid_tbl_len = attr->pkey_tbl_len = 1;
+            attr->gid_tbl_len = 1;
+            attr->pkey_tbl_len = 2;
             return 0;
         };
         it.query_gid = [](ib_device*, u32, int, ib_gid* gid) {
             *gid = kGid.raw();
             return 0;
         };
-        it.query_pkey = [](ib_device*, u32, u16, u16* pkey) {
-            *pkey = 0xffff;
+        it.query_pkey = [](ib_device*, u32, u16 index, u16* pkey) {
+            *pkey = index ? kSecondPkey.value : 0xffff;
             return 0;
         };
     }
@@ -223,7 +241,9 @@ FakeAdapter::FakeAdapter() {
     table.magic = IB_EXT_MAGIC;
     table.version = IB_EXT_VERSION;
     table.size = sizeof(table);
-    table.caps = IB_EXT_CAP_QP_GROUPS;
+    table.caps = IB_EXT_CAP_QP_GROUPS | IB_EXT_CAP_SWAP_QUEUES;
+    table.hashes_by_toeplitz = [](ib_device*) { return true; };
+    table.swap_queues = Verbs::swap_queues;
     table.max_range_size = [](ib_device* device, u32) { return adapter_of(device).max_range_size; };
     table.alloc_range = Verbs::alloc_range;
     table.put_range = [](ib_ext_range* range) {

@@ -51,6 +51,7 @@ struct FakeQp {
     ib_qp raw;
     ib_qp_state state;
     u32 qkey;
+    u16 pkey_index;
     u32 receive_depth;
     u32 receive_posts, send_posts;
     Fifo<Receive, 128> receives;
@@ -64,7 +65,8 @@ struct FakeSrq {
 
 class FakeAdapter : Pinned {
 public:
-    static constexpr u32 kMaxQps = 16;
+    static constexpr u32 kMaxQps = 32;
+    static constexpr Pkey kSecondPkey{0x8001};
     static constexpr Gid kGid{{0xfe, 0x80, 0, 0, 0, 0, 0, 0, 2, 0, 0, 0, 0, 0, 0, 7}};
 
     FakeAdapter();
@@ -73,7 +75,7 @@ public:
 
     ib_device& device() const { return *device_; }
     FakeQp* find_qp(Qpn qpn) const;
-    // The parent is created first, and its children in order.
+    // The parent is created first, then its receivers, then its senders.
     FakeQp& qp(u32 index) const { return *qps_[index]; }
     static FakeCq& cq(ib_cq* raw) { return owner_of(raw, &FakeCq::raw); }
     static FakeSrq& srq(ib_srq* raw) { return owner_of(raw, &FakeSrq::raw); }
@@ -98,6 +100,7 @@ public:
     u32 failing_call = 0;
     u32 calls = 0;
     bool stuck = false;
+    bool dead = false;      // it does not answer for its port
     u32 range_limit = 128;  // larger ranges fail although advertised
     u32 sends_accepted = ~0U;
 

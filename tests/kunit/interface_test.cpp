@@ -1,53 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-#include "netdev/statistics.hpp"
-#include "tests/kunit/rig.hpp"
+#include "tests/kunit/host.hpp"
 
 namespace ipoib::testing {
 namespace {
 
-// A whole interface with two rings, on a port that is down.
-struct Fixture : Pinned {
-    static Result<Box<Fixture>> create() {
-        Box<Fixture> it = TRY(make<Fixture>());
-        it->adapter.max_range_size = 2;
-        TRY(it->adapter.init());
-        it->port = TRY(make<Port>(it->adapter.device(), 1, it->unused_client));
-        TRY(it->port->init());
-        return it;
-    }
-
-    Result<> add() {
-        interface = TRY(Interface::create(*port, *system_unbound_wq));
-        return {};
-    }
-
-    Result<> open() const {
-        const RtnlGuard rtnl;
-        return check(dev_open(&interface->dev(), nullptr));
-    }
-
-    u64 statistic(const char* name) const {
-        u64 value = ~0ULL;
-        auto pick = [&](const Statistic& each) {
-            if (!each.group && strcmp(each.name, name) == 0)
-                value = each.value;
-        };
-        for_each_statistic(*interface, Callback<const Statistic&>::to(pick));
-        return value;
-    }
-
-    FakeAdapter adapter;
-    ib_sa_client unused_client{};
-    Box<Port> port;
-    Box<Interface> interface;
-};
-
 void totals_cover_every_ring_and_survive_down(kunit* test) {
-    const Box<Fixture> it = ASSERT_OK(Fixture::create());
+    const Box<Host> it = ASSERT_OK(Host::create());
     ASSERT_OK(it->add());
     ASSERT_OK(it->open());
-    ASSERT_EQ(it->interface->datagram().rings().size(), 2);
-    const Capture capture{it->interface->dev()};
+    ASSERT_EQ(it->parent().datagram()->rings().size(), 2);
+    const Capture capture{it->parent().dev()};
     for (u32 ring = 0; ring < 2; ++ring) {
         FakeQp& qp = it->adapter.qp(1 + ring);
         ASSERT(it->adapter.interrupt(qp.raw.recv_cq));
@@ -58,7 +20,7 @@ void totals_cover_every_ring_and_survive_down(kunit* test) {
     }
     {
         const RtnlGuard rtnl;
-        dev_close(&it->interface->dev());
+        dev_close(&it->parent().dev());
     }
     EXPECT_EQ(it->statistic("rx_packets"), 6);
     EXPECT_EQ(it->statistic("rx_dropped"), 2);
@@ -69,50 +31,52 @@ void totals_cover_every_ring_and_survive_down(kunit* test) {
 
 // KASAN would report a device that is freed twice.
 void failed_creation_frees_everything_once(kunit* test) {
-    const Box<Fixture> it = ASSERT_OK(Fixture::create());
+    const Box<Host> it = ASSERT_OK(Host::create());
     it->adapter.max_range_size = 0;
     const int before = it->adapter.live_objects;
-    // Two CQs, their moderation and the QP.
-    for (u32 step = 1; step <= 4; ++step) {
+    // With more queues, a failure would only mean fewer.
+    const Setting<char*> one_send_queue{ipoib_config.tss, const_cast<char*>("off")};
+    // The PD, two CQs, their moderation and the QP.
+    for (u32 step = 1; step <= 5; ++step) {
         it->adapter.failing_call = it->adapter.calls + step;
         EXPECT(!it->add());
         EXPECT_EQ(it->adapter.live_objects, before);
     }
     ASSERT_OK(it->add());
     ASSERT_OK(it->open());
-    it->interface.reset();
+    it->family.reset();
     EXPECT_EQ(it->adapter.live_objects, before);
 }
 
 void a_failed_open_is_the_callers_error_and_the_next_one_works(kunit* test) {
-    const Box<Fixture> it = ASSERT_OK(Fixture::create());
+    const Box<Host> it = ASSERT_OK(Host::create());
     ASSERT_OK(it->add());
     it->adapter.failing_call = it->adapter.calls + 2;
     EXPECT_EQ(it->open().code(), -EIO);
     EXPECT_EQ(it->adapter.qp(1).state, IB_QPS_RESET);
     ASSERT_OK(it->open());
     EXPECT_EQ(it->adapter.qp(1).state, IB_QPS_RTS);
-    EXPECT(!netif_carrier_ok(&it->interface->dev()));
+    EXPECT(!netif_carrier_ok(&it->parent().dev()));
 }
 
 void a_broken_ring_is_restarted_under_the_same_address(kunit* test) {
-    const Box<Fixture> it = ASSERT_OK(Fixture::create());
+    const Box<Host> it = ASSERT_OK(Host::create());
     ASSERT_OK(it->add());
     ASSERT_OK(it->open());
-    const Qpn advertised = LinkAddress::at(it->interface->dev().dev_addr).qpn();
+    const Qpn advertised = LinkAddress::at(it->parent().dev().dev_addr).qpn();
     FakeQp& qp = it->adapter.qp(2);
     it->adapter.fail_receive(qp, IB_WC_LOC_LEN_ERR);
     ASSERT(it->adapter.interrupt(qp.raw.recv_cq));
 
-    const Refill& refill = it->interface->datagram().rings()[1]->refill();
-    EXPECT(eventually([&] { return refill.requests_posted() == 64 + 64; }));
+    const Refill::Counts& refills = it->parent().datagram()->rings()[1].refills;
+    EXPECT(eventually([&] { return refills.requests.read() == 64 + 64; }));
     EXPECT(it->adapter.find_qp(advertised) == &it->adapter.qp(0));
 }
 
 void more_fragments_than_the_card_takes_are_linearised(kunit* test) {
-    const Box<Fixture> it = ASSERT_OK(Fixture::create());
+    const Box<Host> it = ASSERT_OK(Host::create());
     ASSERT_OK(it->add());
-    net_device& dev = it->interface->dev();
+    net_device& dev = it->parent().dev();
     constexpr netdev_features_t kAll = NETIF_F_SG | NETIF_F_IP_CSUM | NETIF_F_TSO;
     for (u32 fragments = 7; fragments <= 8; ++fragments) {
         const OwnedSkb skb =

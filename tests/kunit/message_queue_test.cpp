@@ -33,7 +33,7 @@ struct Fixture : Pinned {
         Box<Fixture> it = TRY(make<Fixture>());
         it->fake = TRY(FakeRig::create(0));
         Rig& rig = it->fake->rig;
-        it->lane = TRY(make<Lane>(*rig.dev, 0, 0));
+        it->lane = TRY(make<Lane>(*rig.dev, 0));
         it->lane->napi().enable();
         it->queue = TRY(
             make<MessageQueue>(*rig.port, MessageQueue::Config{depth, kMaxChunks, 8}, it->counts));
@@ -93,8 +93,8 @@ void buffers_that_complete_out_of_order_return_in_chains(kunit* test) {
     ASSERT_EQ(it->fake->rig.capture->count(), 96);
     for (u32 index = 0; index < 96; ++index)
         EXPECT(has_payload(*it->take(), 600, index));
-    EXPECT_EQ(it->queue->posts(), 1 + 6);
-    EXPECT_EQ(it->queue->buffers_posted(), 48 + 96);
+    EXPECT_EQ(it->queue->refills().posts.read(), 1 + 6);
+    EXPECT_EQ(it->queue->refills().requests.read(), 48 + 96);
 }
 
 void offloads_reach_the_stack_as_the_sender_left_them(kunit* test) {
@@ -152,10 +152,10 @@ void a_partial_chain_is_not_stranded_behind_half_filled_buffers(kunit* test) {
     const Box<Fixture> it = ASSERT_OK(Fixture::create(48));
     for (u32 count = 0; count < 5; ++count)
         ASSERT(it->deliver(*it->plain, bytes_of(Packet{.type = ETH_P_TIPC}.frame())));
-    EXPECT_EQ(it->queue->buffers_posted(), 48);
+    EXPECT_EQ(it->queue->refills().requests.read(), 48);
     for (u32 users = 1; users < 43; ++users)
         ASSERT_OK(it->queue->add_user());
-    EXPECT(eventually([&] { return it->queue->buffers_posted() == 48 + 5; }));
+    EXPECT(eventually([&] { return it->queue->refills().requests.read() == 48 + 5; }));
 }
 
 SUITE(ipoib_message_queue, CASE(a_partial_chain_is_not_stranded_behind_half_filled_buffers),

@@ -58,6 +58,7 @@ OwnedSkb Packet::from_stack() const {
     LinkHeader::at(start) = {destination, {BigEndian16::of(type), {}}};
     write_ip(start + sizeof(LinkHeader), kIpHeader + ip_options, payload_mtu(frame_length()));
     write_tcp(start + tcp_at, *this);
+    skb_set_queue_mapping(skb.get(), queue);
     skb_set_network_header(skb.get(), sizeof(LinkHeader));
     skb_set_transport_header(skb.get(), static_cast<int>(tcp_at));
 

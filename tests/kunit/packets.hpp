@@ -21,6 +21,7 @@ struct Packet {
     u32 fragments = 0;  // pages of the skb that hold `fragment_size` bytes of the payload each
     u32 fragment_size = 1000;
     LinkAddress destination{};
+    u16 queue = 0;
 
     u32 headers() const { return sizeof(FrameHeader) + 40 + ip_options + tcp_options; }
     u32 frame_length() const { return headers() + payload; }

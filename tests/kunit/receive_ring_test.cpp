@@ -5,7 +5,7 @@ namespace ipoib::testing {
 namespace {
 
 const ReceiveCounters& counters(const FakeRig& fake) {
-    return fake.rig.path->rings()[0]->counters();
+    return fake.rig.path->rings()[0].counters;
 }
 
 bool deliver(FakeRig& fake, Span<const u8> frame, const Grh* grh = nullptr, Qpn source = Qpn{99}) {

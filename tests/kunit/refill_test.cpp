@@ -43,7 +43,8 @@ struct Queue : Pinned {
     }
 
     const u32 depth;
-    Refill refill;
+    Refill::Counts counts;
+    Refill refill{counts};
     ib_recv_wr requests[kMaxDepth]{};
     bool with_card[kMaxDepth]{};
     u32 available = 0;
@@ -56,8 +57,8 @@ void buffers_return_in_chains_of_sixteen(kunit* test) {
         queue->complete(count);
         ASSERT_OK(queue->post());
     }
-    EXPECT_EQ(queue->refill.posts(), 1 + 10);
-    EXPECT_EQ(queue->refill.requests_posted(), 256 + 160);
+    EXPECT_EQ(queue->counts.posts.read(), 1 + 10);
+    EXPECT_EQ(queue->counts.requests.read(), 256 + 160);
 }
 
 void completions_may_come_in_any_order(kunit* test) {
@@ -78,7 +79,7 @@ void a_post_that_fails_half_way_neither_loses_nor_repeats_a_buffer(kunit* test) 
             queue->complete(3 * count);
         EXPECT_EQ(queue->post(accepted).code(), -ENOMEM);
         EXPECT_EQ(queue->refill.waiting(), 20 - accepted);
-        EXPECT_EQ(queue->refill.requests_posted(), 64 + accepted);
+        EXPECT_EQ(queue->counts.requests.read(), 64 + accepted);
 
         for (u32 count = 0; count < 16; ++count)
             queue->complete(count);

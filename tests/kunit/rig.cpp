@@ -26,16 +26,16 @@ rx_handler_result_t Capture::intercept(sk_buff** skb) {
 }
 
 Result<> Rig::init(ib_device& device) {
-    port = TRY(make<Port>(device, 1, unused_client_));
-    TRY(port->init());
+    port = TRY(make<Port>(1, unused_client_));
+    TRY(port->attach(device, kMaxRings));
 
     const auto set_up = [](net_device* fresh) {
         fresh->netdev_ops = &kNoOperations;
         fresh->addr_len = sizeof(LinkAddress);
         fresh->hard_header_len = sizeof(LinkHeader);
-        fresh->features = NETIF_F_RXCSUM;
+        fresh->features = NETIF_F_RXCSUM | NETIF_F_RXHASH;
     };
-    dev.reset(alloc_netdev_mqs(0, "kunit%d", set_up, 1, kMaxRings));
+    dev.reset(alloc_netdev_mqs(0, "kunit%d", set_up, kMaxRings, kMaxRings));
     if (!dev)
         return Error{-ENOMEM};
     TRY(check(register_netdev(dev.get())));
@@ -48,6 +48,7 @@ Rig::~Rig() {
     agenda.dismiss();
     if (path)
         path->stop();
+    destroy_path();
     capture.reset();
     if (dev && netdev_is_registered(dev.get()))
         unregister_netdev(dev.get());
@@ -58,12 +59,19 @@ void Rig::work(u32 stale) {
     agenda.handle_items();
 }
 
-Result<> Rig::create_path(u32 rings, u32 receive_depth) {
-    path =
-        TRY(DatagramPath::create(*dev, *port, agenda, drops, {{rings}, receive_depth, kSendDepth}));
+void Rig::destroy_path() {
+    const RtnlGuard rtnl;
+    path.reset();
+}
+
+Result<> Rig::create_path(u32 rings, u32 receive_depth, u32 send_queues) {
+    const RtnlGuard rtnl;
+    path = TRY(make<DatagramPath>(*dev, *port, agenda, drops));
+    QueueConfig config{rings, send_queues, receive_depth, kSendDepth};
+    netdev_rss_key_fill(config.key.bytes, sizeof(config.key));
+    TRY(path->init({config}));
     const LinkAddress own = LinkAddress::of(path->qpn(), FakeAdapter::kGid);
     const LinkAddress broadcast = LinkAddress::broadcast({0xffff});
-    const RtnlGuard rtnl;
     dev_addr_set(dev.get(), &own);
     __builtin_memcpy(dev->broadcast, &broadcast, sizeof(broadcast));
     return {};
@@ -71,7 +79,12 @@ Result<> Rig::create_path(u32 rings, u32 receive_depth) {
 
 Result<> Rig::open_path() const {
     TRY(path->open(0));
-    return path->set_link(kQkey, kFrameMtu);
+    return path->set_link({kQkey, kFrameMtu});
+}
+
+Result<> Rig::reconfigure(const QueueConfig& config) const {
+    const RtnlGuard rtnl;
+    return path->reconfigure(config);
 }
 
 Result<OwnedAh> Rig::create_ah(u32 lid) const {
@@ -81,16 +94,16 @@ Result<OwnedAh> Rig::create_ah(u32 lid) const {
 }
 
 void Rig::send(OwnedSkb frame, ib_ah& ah, bool more, Qpn qpn) const {
-    const TxQueueGuard alone{queue()};
+    const TxQueueGuard alone{queue(skb_get_queue_mapping(frame.get()))};
     path->send(*frame.leak(), ah, qpn, more);
 }
 
-Result<Box<FakeRig>> FakeRig::create(u32 rings, u32 receive_depth) {
+Result<Box<FakeRig>> FakeRig::create(u32 rings, u32 receive_depth, u32 send_queues) {
     Box<FakeRig> fake = TRY(make<FakeRig>());
     TRY(fake->adapter.init());
     TRY(fake->rig.init(fake->adapter.device()));
     if (rings) {
-        TRY(fake->rig.create_path(rings, receive_depth));
+        TRY(fake->rig.create_path(rings, receive_depth, send_queues));
         TRY(fake->rig.open_path());
     }
     return fake;

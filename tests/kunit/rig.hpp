@@ -35,12 +35,14 @@ public:
     ~Rig();
     Result<> init(ib_device& device);
 
-    Result<> create_path(u32 rings, u32 receive_depth = 64);
+    Result<> create_path(u32 rings, u32 receive_depth = 64, u32 send_queues = 1);
+    void destroy_path();
+    Result<> reconfigure(const QueueConfig& config) const;
     Result<> open_path() const;
     Result<OwnedAh> create_ah(u32 lid = 1) const;
     void send(OwnedSkb frame, ib_ah& ah, bool more = false, Qpn qpn = Qpn{0x77}) const;
 
-    netdev_queue& queue() const { return *netdev_get_tx_queue(dev.get(), 0); }
+    netdev_queue& queue(u16 index = 0) const { return *netdev_get_tx_queue(dev.get(), index); }
     // All that was ever marked stale.
     u32 marks() const { return marks_.load(); }
 
@@ -60,7 +62,7 @@ private:
 
 // A rig on a fake adapter, with an open data path unless `rings` is 0.
 struct FakeRig : Pinned {
-    static Result<Box<FakeRig>> create(u32 rings, u32 receive_depth = 64);
+    static Result<Box<FakeRig>> create(u32 rings, u32 receive_depth = 64, u32 send_queues = 1);
 
     FakeAdapter adapter;
     Rig rig;

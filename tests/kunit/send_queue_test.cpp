@@ -123,7 +123,7 @@ void a_failed_send_is_counted_and_the_qp_resumed(kunit* test) {
     sender->qp().state = IB_QPS_SQE;
     ASSERT(sender->complete(1, IB_WC_LOC_LEN_ERR));
     EXPECT(!skb_shared(skb.get()));
-    EXPECT_EQ(sender->rig().path->send_queue().completion_counters().errors.read(), 1);
+    EXPECT_EQ(sender->counters().errors.read(), 1);
     EXPECT(eventually([&] { return sender->rig().marks() & stale::kSendHalted; }));
 
     ASSERT_OK(sender->rig().path->resume_sending());

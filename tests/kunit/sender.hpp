@@ -29,7 +29,7 @@ struct Sender : Pinned {
 
     Rig& rig() const { return fake->rig; }
     FakeQp& qp() const { return fake->adapter.qp(0); }
-    const SendQueue::Counters& counters() const { return rig().path->send_queue().counters(); }
+    const SendRecord& counters() const { return rig().path->senders()[0]; }
 
     Box<FakeRig> fake;
     OwnedAh ah;

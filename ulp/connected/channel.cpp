@@ -2,6 +2,7 @@
 #include "connected/channel.hpp"
 
 #include "connected/peers.hpp"
+#include "fabric/trace.hpp"
 
 namespace ipoib {
 
@@ -107,9 +108,10 @@ OutgoingState::Event Channel::check_progress() {
 // NOLINTBEGIN(misc-no-recursion): each step leads to a later phase, so this goes three deep at most
 void Channel::advance(OutgoingState::Event event) {
     using enum OutgoingState::Action;
-    const OutgoingState::Step step = state_.advance(event);
-    if (step.timer_ms)
-        timer_.restart(step.timer_ms);
+    const OutgoingState::Step step =
+        advance_traced(state_, event, endpoint_.dev, peer_.address().gid);
+    if (const bool is_retry = state_.phase == OutgoingState::Phase::Holding; step.timer_ms)
+        timer_.restart(is_retry ? with_jitter(step.timer_ms, get_random_u32()) : step.timer_ms);
     if (step.action == Close && event == DueUnused)
         endpoint_.counts.add(CmCount::IdleCloses);
     if (step.action == CloseAndDiscard && event != DueStalled) {

@@ -16,21 +16,25 @@ ConnectedMode::~ConnectedMode() {
 
 Result<> ConnectedMode::init(const Config& config) {
     endpoint_.send_depth = config.send_depth;
-    endpoint_.terms = {.datagram_qpn = config.qpn, .extended = true, .offload = true};
+    endpoint_.terms = {.extended = true, .offload = true};
     TRY(create_lanes(config));
     TRY(plan_buffers(config));
     return peers_.init();
 }
 
 Result<> ConnectedMode::create_lanes(const Config& config) {
-    const u32 first_vector = endpoint_.port.first_vector(config.lanes);
+    const Port& port = endpoint_.port;
     TRY(endpoint_.lanes.allocate(config.lanes));
     for (u32 index = 0; index < config.lanes; ++index) {
         endpoint_.lanes[index] =
-            TRY(make<Lane>(endpoint_.dev, index % config.datagram_rings, first_vector + index));
+            TRY(make_with<Lane>({.node = port.node()}, endpoint_.dev, port.vector_of(index)));
     }
-    endpoint_.port.place_interrupts(first_vector, config.lanes);
     return {};
+}
+
+void ConnectedMode::use_receive_queues(u32 count) {
+    for (u32 index = 0; index < endpoint_.lanes.size(); ++index)
+        endpoint_.lanes[index]->use_receive_queue(index % count);
 }
 
 Result<> ConnectedMode::plan_buffers(const Config& config) {
@@ -39,12 +43,12 @@ Result<> ConnectedMode::plan_buffers(const Config& config) {
     // Providers have no one way to say that they lack SRQs, but all refuse to make one.
     const bool shares = card.max_srq_wr > 0 && card.max_srq_sge > 0 && create_srq(port.pd(), 1, 1);
 
-    plan_ = MemoryPlan::of(config.receive_depth, config.datagram_rings,
-                           shares ? config.lanes : MemoryPlan::kMaxSharedQueues);
+    const MemoryPlan plan = MemoryPlan::of(config.receive_depth, config.datagram_buffers,
+                                           shares ? config.lanes : MemoryPlan::kMaxSharedQueues);
     MessageQueue::Config& queue = endpoint_.queue_config;
-    queue = {.depth = min<u32>(plan_.depth, shares ? card.max_srq_wr : card.max_qp_wr),
+    queue = {.depth = min<u32>(plan.depth, shares ? card.max_srq_wr : card.max_qp_wr),
              .chunks = clamp<u32>(shares ? card.max_srq_sge : card.max_recv_sge, 1, kMaxChunks),
-             .spare_chunks = plan_.spare_chunks};
+             .spare_chunks = plan.spare_chunks};
     // Stock's size, which leaves room for the metadata.
     endpoint_.terms.receive_size = queue.chunks * kChunkSize - 12;
     static_assert(sizeof(Metadata) <= 12);
@@ -56,7 +60,7 @@ Result<> ConnectedMode::plan_buffers(const Config& config) {
     }
     max_connections_ = Listener::kMaxConnections;
     endpoint_.terms.connections = min<u32>(config.lanes, Terms::kMaxConnections);
-    TRY(endpoint_.shared_queues.allocate(plan_.shared_queues));
+    TRY(endpoint_.shared_queues.allocate(plan.shared_queues));
     for (Box<MessageQueue>& each : endpoint_.shared_queues)
         each = TRY(make<MessageQueue>(port, queue, endpoint_.counts));
     return {};
@@ -72,7 +76,8 @@ void ConnectedMode::moderate(Moderation moderation) {
     endpoint_.agenda.mark(stale::kModeration);
 }
 
-Result<> ConnectedMode::enter(const Identity& identity) {
+Result<> ConnectedMode::enter(const Identity& identity, Qpn qpn) {
+    endpoint_.terms.datagram_qpn = qpn;
     endpoint_.identity = identity;
     for (const Box<Lane>& lane : endpoint_.lanes)
         lane->napi().enable();

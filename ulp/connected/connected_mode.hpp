@@ -15,9 +15,8 @@ public:
         NETIF_F_IP_CSUM | NETIF_F_IPV6_CSUM | NETIF_F_TSO | NETIF_F_TSO6;
 
     struct Config {
-        Qpn qpn;
         u32 lanes;
-        u32 datagram_rings;
+        u32 datagram_buffers;
         u32 receive_depth;
         u32 send_depth;
         u32 max_unshared_connections;
@@ -32,10 +31,11 @@ public:
     // Under RTNL.
     void set_sending(bool on);
     void moderate(Moderation moderation);
+    // Has the lanes label their packets with the first `count` of the device's receive queues.
+    void use_receive_queues(u32 count);
 
     bool sending() const { return sending_.load(); }
     u32 max_mtu() const { return payload_mtu(endpoint_.terms.receive_size); }
-    const MemoryPlan& memory_plan() const { return plan_; }
     const Endpoint& endpoint() const { return endpoint_; }
 
     // For the packet path; the skb starts at its link header. The rest goes as datagrams.
@@ -46,7 +46,7 @@ public:
     Peers& peers() { return peers_; }
 
 private:
-    Result<> enter(const Identity& identity) override;
+    Result<> enter(const Identity& identity, Qpn qpn) override;
     void leave() override;
     void finish_run(u32 stale, bool joined) override;
 
@@ -56,7 +56,6 @@ private:
 
     Atomic<bool> sending_;
     Endpoint endpoint_;
-    MemoryPlan plan_{};
     u32 max_connections_ = 0;
     Peers peers_{endpoint_};
     Listener listener_{endpoint_};

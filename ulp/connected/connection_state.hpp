@@ -9,6 +9,10 @@ namespace ipoib {
 // One of a peer's channels, which opens a connection whenever it has packets and none.
 struct OutgoingState {
     enum class Phase : u8 { Idle, Resolving, Connecting, Established, Holding };
+    static constexpr const char* kName = "outgoing";
+    static constexpr const char* kPhaseNames[] = {"idle", "resolving", "connecting", "established",
+                                                  "holding"};
+
     enum class Event : u8 {
         Traffic,
         Resolved,
@@ -105,6 +109,9 @@ private:
 
 struct IncomingState {
     enum class Phase : u8 { Requested, Open, Draining, Closed };
+    static constexpr const char* kName = "incoming";
+    static constexpr const char* kPhaseNames[] = {"requested", "open", "draining", "closed"};
+
     enum class Event : u8 {
         Request,
         Failed,   // it could not be accepted

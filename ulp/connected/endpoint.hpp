@@ -45,7 +45,8 @@ struct Endpoint : Pinned {
 
     SharedCounters<CmCount> counts;
 
-    // These are fixed once the interface exists.
+    // These are fixed once the interface exists, but for the QPN, which is while it is on the
+    // subnet.
     Terms terms;
     u32 send_depth = 0;
     MessageQueue::Config queue_config{};

@@ -2,16 +2,18 @@
 #include "connected/incoming.hpp"
 
 #include "connected/listener.hpp"
+#include "fabric/trace.hpp"
 
 namespace ipoib {
 
 using enum IncomingState::Event;
 
-Incoming::Incoming(Endpoint& endpoint, Listener& listener, ib_cm_id& id, const Terms& peer,
-                   u32 lane)
+Incoming::Incoming(Endpoint& endpoint, Listener& listener, ib_cm_id& id, const Gid& gid,
+                   const Terms& peer, u32 lane)
     : Connection{endpoint.port, *endpoint.lanes[lane], Callback<>::to<&Incoming::post_news>(*this)},
       endpoint_{endpoint},
       listener_{listener},
+      gid_{gid},
       peer_{peer},
       lane_index_{lane} {
     id_.reset(&id);
@@ -38,7 +40,7 @@ void Incoming::return_buffers() {
             queue_->give_back(completion);
     }
     if (!own_queue_ && !queue_->post_due())
-        endpoint_.agenda.mark(stale::kBroken);
+        endpoint_.agenda.mark(stale::kBounced);
 }
 
 void Incoming::handle(u32 events) {
@@ -63,19 +65,19 @@ void Incoming::read_news(u32 news) {
 void Incoming::advance(IncomingState::Event event) {
     using enum IncomingState::Action;
     const bool was_answered = answered();
-    IncomingState::Step step = state_.advance(event);
+    IncomingState::Step step = advance_traced(state_, event, endpoint_.dev, gid_);
     if (!was_answered && answered())
         listener_.note_answer();
 
     if (step.action == Accept && !accept()) {
         endpoint_.counts.add(CmCount::RequestsRefused);
         ib_send_cm_rej(id_.get(), IB_CM_REJ_NO_RESOURCES, nullptr, 0, nullptr, 0);
-        step = state_.advance(Failed);
+        step = advance_traced(state_, Failed, endpoint_.dev, gid_);
     } else if (step.action == Drain) {
         if (event == DueUnused)
             endpoint_.counts.add(CmCount::IdleCloses);
         if (!drain())
-            step = state_.advance(Drained);
+            step = advance_traced(state_, Drained, endpoint_.dev, gid_);
     }
     if (step.timer_ms)
         timer_.restart(step.timer_ms);
@@ -168,10 +170,12 @@ void Incoming::complete(Span<const ib_wc> batch, int /*budget*/) {
         }
         // A shallow queue cannot wait for the end of the batch.
         if (!queue_->post_due()) [[unlikely]]
-            endpoint_.agenda.mark(stale::kBroken);
+            endpoint_.agenda.mark(stale::kBounced);
     }
-    if (failed) [[unlikely]]
+    if (failed) [[unlikely]] {
+        log_failures(ipoib_config.cm_data_debug_level, endpoint_.dev, batch);
         report(kError);
+    }
 }
 
 }  // namespace ipoib

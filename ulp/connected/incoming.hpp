@@ -12,7 +12,8 @@ class Listener;
 class Incoming final : public Connection, Agenda::Item {
 public:
     // In ib_cm's callback. The new connection owns `id`, and asks the control context to accept it.
-    Incoming(Endpoint& endpoint, Listener& listener, ib_cm_id& id, const Terms& peer, u32 lane);
+    Incoming(Endpoint& endpoint, Listener& listener, ib_cm_id& id, const Gid& gid,
+             const Terms& peer, u32 lane);
     ~Incoming() override;
 
     void start() { endpoint_.agenda.post(*this, kRequest); }
@@ -40,6 +41,7 @@ private:
 
     Endpoint& endpoint_;
     Listener& listener_;
+    const Gid gid_;
     const Terms peer_;
     const u32 lane_index_;
     IncomingState state_;

@@ -3,6 +3,7 @@
 
 namespace ipoib {
 
+// An error of the queue itself also breaks its QP, which reports it.
 Result<> Lane::Client::attach(ib_device& device, u32 depth, Moderation moderation) {
     cq_ = TRY(
         OwnedCq::adopt(ib_create_cq(&device, on_completion, nullptr, this, depth, lane_.vector_)));

@@ -42,12 +42,12 @@ public:
     // Written by whoever holds a connection's lock, so by several at once.
     enum class Sent : u8 { Packets, Bytes, Errors, Count };
 
-    Lane(net_device& dev, u16 queue, u32 vector)
-        : queue_{queue}, vector_{vector}, napi_{dev, Napi::Use::Receive, poll} {}
+    Lane(net_device& dev, u32 vector) : vector_{vector}, napi_{dev, Napi::Use::Receive, poll} {}
 
+    void use_receive_queue(u16 queue) { queue_.store(queue); }
     Napi& napi() { return napi_; }
     void deliver(sk_buff& skb, BigEndian16 type) {
-        ipoib::deliver(skb, type, *napi_.raw(), queue_, received);
+        ipoib::deliver(skb, type, *napi_.raw(), queue_.load(), received);
     }
 
     ReceiveCounters received;
@@ -60,7 +60,7 @@ private:
     static int poll(napi_struct* napi, int budget);
     void make_ready(Client& client);
 
-    const u16 queue_;
+    Atomic<u16> queue_;
     const u32 vector_;
     SpinLocked<Clients> ready_{"ipoib_lane"};
     Napi napi_;

@@ -77,12 +77,12 @@ Result<u32> Listener::take_place(const Terms& peer) {
 
 Result<> Listener::consider(ib_cm_id& id, const ib_cm_event& request) {
     const Terms terms = TRY(terms_of(request));
+    const Gid gid = Gid::from(request.param.req_rcvd.primary_path->dgid);
     u32 lane = TRY(take_place(terms));
     if (terms.extended && endpoint_.terms.connections > 1)
-        lane =
-            endpoint_.lane_index(Gid::from(request.param.req_rcvd.primary_path->dgid), terms.index);
+        lane = endpoint_.lane_index(gid, terms.index);
 
-    Result<Box<Incoming>> made = make<Incoming>(endpoint_, *this, id, terms, lane);
+    Result<Box<Incoming>> made = make<Incoming>(endpoint_, *this, id, gid, terms, lane);
     const auto roll = roll_.lock();
     if (!made) {
         --roll->places;

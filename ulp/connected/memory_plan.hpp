@@ -20,16 +20,14 @@ struct MemoryPlan {
     // The least that still lets buffers return in full chains.
     static constexpr u32 kShallowest = 48;
 
-    u32 datagram_buffers;  // for each datagram ring
     u32 shared_queues;
     u32 depth;         // of each shared queue
     u32 spare_chunks;  // that each may keep for reuse
 
-    static constexpr MemoryPlan of(u32 queue_size, u32 datagram_rings, u32 lanes) {
+    // `datagram_buffers` counts those of all rings.
+    static constexpr MemoryPlan of(u32 queue_size, u32 datagram_buffers, u32 lanes) {
         constexpr u32 kStockBytesPerEntry = (8 + 68) << 10;
         constexpr u32 kDatagramBuffer = 4682;
-        // Peers without connected mode still send bursts of 32 frames to one ring.
-        constexpr u32 kLeastDatagramBuffers = 64;
         // The rings of one of our peers' several connections, where stock has one.
         constexpr u32 kConnectionBytes = 384 << 10;
         constexpr u32 kTypicalConnections = 8;
@@ -40,18 +38,15 @@ struct MemoryPlan {
         constexpr u32 kLeastBytesPerQueue =
             kShallowest * kMessageSize + (kSpareChunks + kPoolCache) * kChunkSize;
 
-        const u32 datagram_buffers =
-            min(queue_size, max(2 * queue_size / datagram_rings, kLeastDatagramBuffers));
         const u32 all = queue_size * kStockBytesPerEntry;
-        const u32 others = datagram_rings * datagram_buffers * kDatagramBuffer +
-                           min(lanes, kTypicalConnections) * kConnectionBytes;
+        const u32 others =
+            datagram_buffers * kDatagramBuffer + min(lanes, kTypicalConnections) * kConnectionBytes;
         const u32 left = all - min(all / 2, others);
         const u32 queues = clamp(left / kLeastBytesPerQueue, 1U, min(lanes, kMaxSharedQueues));
         const u32 share = left / queues;
         const u32 spare = min(share / 10 * 3 / kChunkSize, kSpareChunks);
         const u32 pool = (spare + min(spare, kPoolCache)) * kChunkSize;
-        return {datagram_buffers, queues, max((share - min(share, pool)) / kMessageSize, 2U),
-                spare};
+        return {queues, max((share - min(share, pool)) / kMessageSize, 2U), spare};
     }
 };
 

@@ -29,13 +29,13 @@ Result<> MessageQueue::start_on(ib_qp& qp) {
 }
 
 Result<> MessageQueue::start() {
-    TRY(slots_.allocate(config_.depth));
+    TRY(slots_.allocate(config_.depth, port_.node()));
     counts_.add(CmCount::Buffers, slots_.size());
-    TRY(pool_.create(port_.device(), {.buffer_size = kChunkSize,
-                                      .page_order = kChunkOrder,
-                                      .buffers = config_.spare_chunks,
-                                      .direction = DMA_FROM_DEVICE,
-                                      .napi = nullptr}));
+    TRY(pool_.create(port_, {.buffer_size = kChunkSize,
+                             .page_order = kChunkOrder,
+                             .buffers = config_.spare_chunks,
+                             .direction = DMA_FROM_DEVICE,
+                             .napi = nullptr}));
     refill_.lock()->reset(config_.depth);
     for (Slot& slot : slots_) {
         TRY(fill(slot));

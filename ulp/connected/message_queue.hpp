@@ -43,8 +43,7 @@ public:
     Result<> post_due();
 
     u32 depth() const { return config_.depth; }
-    u64 posts() { return refill_.lock()->posts(); }
-    u64 buffers_posted() { return refill_.lock()->requests_posted(); }
+    const Refill::Counts& refills() const { return refills_; }
 
 private:
     struct Slot {
@@ -70,8 +69,9 @@ private:
     OwnedSrq srq_;
     Array<Slot> slots_;
     BufferPool pool_;
+    Refill::Counts refills_;
     // The lock also covers allocation from the pool. Only lanes that outnumber the queues contend.
-    SpinLocked<Refill, Exclude::Softirqs> refill_{"ipoib_message_queue"};
+    SpinLocked<Refill, Exclude::Softirqs> refill_{"ipoib_message_queue", refills_};
     Timer<MessageQueue, &MessageQueue::post_partial_chain> partial_chain_timer_{*this};
 };
 

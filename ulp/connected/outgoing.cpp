@@ -2,6 +2,7 @@
 #include "connected/outgoing.hpp"
 
 #include "connected/offload.hpp"
+#include "fabric/trace.hpp"
 
 namespace ipoib {
 namespace {
@@ -111,8 +112,10 @@ void Outgoing::fail(u32 requests) {
 }
 
 void Outgoing::complete(Span<const ib_wc> batch, int budget) {
-    if (const u32 errors = count_errors(batch)) [[unlikely]]
+    if (const u32 errors = count_errors(batch)) [[unlikely]] {
+        log_failures(ipoib_config.cm_data_debug_level, endpoint_.dev, batch);
         fail(errors);
+    }
     ring_.complete(batch.last(), budget);
     on_room_();
 }

@@ -80,7 +80,7 @@ void Peers::transmit(sk_buff& skb, bool more) {
 
 // Drops the skb if there is none.
 Channel* Peers::find_channel(sk_buff& skb) {
-    if (!admitting_.load_acquire()) [[unlikely]] {
+    if (!registry_.admitting()) [[unlikely]] {
         endpoint_.drops.drop(skb, Drop::NoLink);
         return nullptr;
     }
@@ -107,13 +107,6 @@ void Peers::destroy_forgotten() {
         flush(queue);
     }
     registry_.destroy_forgotten();
-}
-
-void Peers::close() {
-    // After this nothing adds a peer.
-    if (admitting_.exchange(false))
-        synchronize_net();
-    registry_.forget_all();
 }
 
 }  // namespace ipoib

@@ -62,8 +62,8 @@ public:
     bool takes_unsegmented(const sk_buff& skb);
 
     // The rest is for the control context.
-    void admit() { admitting_.store_release(true); }
-    void close();
+    void admit() { registry_.admit(); }
+    void close() { registry_.close(); }
     void forget_all() { registry_.forget_all(); }
     bool has_forgotten() const { return registry_.has_forgotten(); }
     // A grace period after the last was forgotten.
@@ -84,7 +84,6 @@ private:
     }
 
     Endpoint& endpoint_;
-    Atomic<bool> admitting_;
     Array<Unflushed> unflushed_;
     Registry<Peer> registry_;
 };

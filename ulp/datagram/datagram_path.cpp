@@ -5,159 +5,270 @@
 
 namespace ipoib {
 
-Result<Box<DatagramPath>> DatagramPath::create(net_device& dev, const Port& port, Agenda& agenda,
-                                               Drops& drops, Config config) {
-    for (;;) {
-        Box<DatagramPath> path = TRY(make<DatagramPath>(port, agenda, config));
-        const Result<> made = path->init(dev, drops);
-        if (made)
-            return path;
-        if (config.plan.rings == 1)
-            return Error{made.code()};
-        config.plan = {config.plan.rings / 2, "the adapter or the kernel ran out of resources"};
+DatagramPath::DatagramPath(net_device& dev, const Port& port, Agenda& agenda, Drops& drops)
+    : home_{dev,
+            port,
+            agenda,
+            drops,
+            Callback<>::to<&DatagramPath::note_qp_error>(*this),
+            Callback<>::to<&DatagramPath::note_cq_error>(*this)} {}
+
+Result<> DatagramPath::init(const Options& options) {
+    trusts_all_peers_ = options.trusts_all_peers;
+    owns_device_queues_ = options.owns_device_queues;
+    TRY(home_.rings.allocate(options.queues.rings(), home_.port.node()));
+    TRY(home_.senders.allocate(options.queues.send_queues, home_.port.node()));
+
+    for (QueueConfig config = options.queues;;) {
+        const Result<> made = replace_queues(config);
+        if (made || (config.receive_queues == 1 && config.send_queues == 1))
+            return made;
+        config.receive_queues = max(config.receive_queues / 2, 1U);
+        config.send_queues = max(config.send_queues / 2, 1U);
     }
 }
 
-DatagramPath::DatagramPath(const Port& port, Agenda& agenda, const Config& config)
-    : port_{port}, agenda_{agenda}, config_{config} {}
-
-// The QPs go before the buffers and CQs that they use. All NAPI instances share one grace period.
-DatagramPath::~DatagramPath() {
-    agenda_.withdraw(*this);
-    const bool released = !qps_ || qps_->destroy_qps();
-    if (send_queue_)
-        send_queue_->completions().napi().remove();
-    for (const Box<ReceiveRing>& ring : rings_) {
-        if (ring)
-            ring->completions().napi().remove();
-    }
-    synchronize_net();
-
-    // A leak is better than freeing what the card may still touch.
-    if (!released) {
-        send_queue_.leak();
-        rings_[0].leak();
-    }
+// Nothing brings a CQ back from an error.
+void DatagramPath::note_cq_error() {
+    wrecked_.store(true);
+    note_qp_error();
 }
 
-Result<> DatagramPath::init(net_device& dev, Drops& drops) {
-    const u32 count = config_.plan.rings;
-    const u32 first_vector = port_.first_vector(count);
+// The QPN changes if the provider cannot keep it.
+Result<> DatagramPath::repair() {
+    if (!needs_rtnl())
+        return {};
+    wrecked_.store(false);
+    const Result<> replaced = replace_queues(config_);
+    if (!replaced)
+        wrecked_.store(true);
+    return replaced;
+}
 
-    ib_cq* receive_cqs[kMaxRings];
-    TRY(rings_.allocate(count));
-    for (u32 index = 0; index < count; ++index) {
-        rings_[index] = TRY(make<ReceiveRing>(dev, port_, agenda_, index));
-        TRY(rings_[index]->init(config_.receive_depth, first_vector + index));
-        receive_cqs[index] = &rings_[index]->completions().raw();
-    }
+Result<> DatagramPath::reconfigure(const QueueConfig& config) {
+    if (config == config_)
+        return {};
+    if (!home_.port.extensions().swaps_queues())
+        return Error{-EOPNOTSUPP};
 
-    send_queue_ = TRY(make<SendQueue>(dev, port_, agenda_, drops, 0));
-    TRY(send_queue_->init(config_.send_depth, (first_vector + count) % port_.vectors()));
-
-    qps_ = TRY(make<QpGroup>(port_, Callback<>::to<&DatagramPath::note_qp_error>(*this)));
-    TRY(qps_->init({.send_cq = &send_queue_->completions().raw(),
-                    .send_depth = config_.send_depth,
-                    .send_segments = SendRing::max_segments(port_),
-                    .receive_cqs = {receive_cqs, count},
-                    .receive_depth = config_.receive_depth}));
-    // Only now, so that an administrator's own choice survives down and up.
-    port_.place_interrupts(first_vector, count);
+    const Agenda::Turn turn{home_.agenda};
+    // Then only the controller may make queues, since it must hear of their QPN.
+    if (!queues_)
+        return Error{-EIO};
+    const bool same_senders = config.send_queues == config_.send_queues;
+    TRY(replace_queues(config));
+    if (!same_senders)
+        steer_senders();
     return {};
+}
+
+// The device has room for both sets meanwhile. Only making room can fail.
+Result<> DatagramPath::replace_queues(const QueueConfig& config) {
+    const bool takes_over = queues_ && home_.port.extensions().swaps_queues();
+    Box<QueueSet> next = TRY(make<QueueSet>(home_));
+    TRY(next->init(config, takes_over));
+    TRY(size_device(max(config.send_queues, config_.send_queues),
+                    max(config.receive_queues, config_.receive_queues)));
+
+    if (open_)
+        queues_->stop();
+    const Result<> switched = switch_to(next, config, takes_over);
+    if (!switched && open_)
+        resume();
+    (void)size_device(config_.send_queues, config_.receive_queues);
+    return switched;
+}
+
+// On failure the old set has its parent back.
+Result<> DatagramPath::switch_to(Box<QueueSet>& next, const QueueConfig& config, bool takes_over) {
+    if (takes_over)
+        TRY(next->qps().trade_parents(queues_->qps()));
+
+    const Result<> started = open_ ? start(*next, config) : Result<>{};
+    // A card that will not even reset the new queues keeps them, and the parent with them.
+    if (!started && next->qps().trade_parents(queues_->qps()))
+        return started;
+    if (!started)
+        note_qp_error();
+    config_ = config;
+    qpn_ = next->qps().qpn();
+    adopt(ipoib::move(next));
+    return {};
+}
+
+void DatagramPath::adopt(Box<QueueSet> next) {
+    swap(queues_, next);
+    if (owns_device_queues_)
+        name_napis();
+}
+
+void DatagramPath::release_card() {
+    const Agenda::Turn turn{home_.agenda};
+    adopt({});
+}
+
+// For netlink's view of the queues.
+void DatagramPath::name_napis() const {
+    const auto name = [this](netdev_queue_type type, u32 most, const auto* queues) {
+        for (u32 index = 0; index < most; ++index) {
+            const bool exists = queues && index < queues->size();
+            netif_queue_set_napi(&home_.dev, index, type,
+                                 exists ? (*queues)[index]->completions().napi().raw() : nullptr);
+        }
+    };
+    name(NETDEV_QUEUE_TYPE_RX, home_.rings.size(), queues_ ? &queues_->rings() : nullptr);
+    name(NETDEV_QUEUE_TYPE_TX, home_.senders.size(), queues_ ? &queues_->send_queues() : nullptr);
+}
+
+Result<> DatagramPath::size_device(u32 send_queues, u32 receive_queues) const {
+    if (!owns_device_queues_)
+        return {};
+    return check(netif_set_real_num_queues(&home_.dev, send_queues, receive_queues));
+}
+
+// A CPU that is left out picks a queue by each flow's hash.
+void DatagramPath::steer_senders() const {
+    if (home_.senders.size() == 1)
+        return;
+    const Box<cpumask> cpus = make<cpumask>().take();
+    for (u32 queue = 0; cpus && queue < config_.send_queues; ++queue) {
+        cpumask_clear(cpus.get());
+        for (u32 core = queue; core < num_online_cpus(); core += config_.send_queues)
+            cpumask_set_cpu(home_.port.cpu_of(core), cpus.get());
+        netif_set_xps_queue(&home_.dev, cpus.get(), queue);
+    }
 }
 
 Result<> DatagramPath::open(u16 pkey_index) {
-    // In case the last stop() could not.
-    TRY(reclaim_buffers());
-    const Result<> started = start(pkey_index);
-    if (!started)
-        stop();
-    return started;
-}
-
-Result<> DatagramPath::start(u16 pkey_index) {
-    TRY(qps_->start(pkey_index));
-    TRY(start_rings());
-    return send_queue_->start(qps_->parent());
-}
-
-Result<> DatagramPath::start_rings() {
-    buffers_ = wanted_buffers_.load();
-    for (u32 index = 0; index < rings_.size(); ++index)
-        TRY(rings_[index]->start(qps_->receiver(index), buffers_));
+    if (needs_rtnl())
+        return Error{-EIO};
+    pkey_index_ = pkey_index;
+    busy_ = false;
+    TRY(start(*queues_, config_));
+    open_ = true;
     return {};
 }
 
-void DatagramPath::set_ring_buffers(u32 buffers) {
-    if (rings_.size() == 1)
-        return;
-    wanted_buffers_.store(buffers);
-    agenda_.post(*this, 0);
+Result<> DatagramPath::start(QueueSet& queues, const QueueConfig& config) {
+    TRY(queues.start(pkey_index_, link_, wanted_buffers(config)));
+    // The watchdog also watches queues that are out of use.
+    for (u32 index = config.send_queues; index < home_.senders.size(); ++index)
+        netif_tx_wake_queue(netdev_get_tx_queue(&home_.dev, index));
+    return {};
 }
 
-void DatagramPath::handle(u32 /*events*/) {
-    if (buffers_ && buffers_ != wanted_buffers_.load() && !refill_rings())
-        agenda_.mark(stale::kBroken);
+void DatagramPath::resume() {
+    if (!start(*queues_, config_))
+        note_qp_error();
 }
 
-// A posted buffer can be taken back only by resetting its QP. The link stays up.
-Result<> DatagramPath::refill_rings() {
-    for (const Box<ReceiveRing>& ring : rings_)
-        ring->halt();
-    TRY(qps_->stop_children());
-    for (const Box<ReceiveRing>& ring : rings_)
-        ring->release_buffers();
-    TRY(qps_->start_children());
-    return start_rings();
-}
-
-// RESET ends the card's access at once, so nothing waits for completions that may never come.
 void DatagramPath::stop() {
-    buffers_ = 0;
-    send_queue_->halt();
-    for (const Box<ReceiveRing>& ring : rings_)
-        ring->halt();
-    if (const Result<> reclaimed = reclaim_buffers(); !reclaimed)
-        LOG_WARNING("cannot reset QP %#x (%pe); keeping its buffers", static_cast<u32>(qpn()),
-                    ERR_PTR(reclaimed.code()));
+    if (exchange(open_, false))
+        queues_->stop();
 }
 
-Result<> DatagramPath::reclaim_buffers() {
-    TRY(qps_->stop());
-    send_queue_->release_buffers();
-    for (const Box<ReceiveRing>& ring : rings_)
-        ring->release_buffers();
-    return {};
+u32 DatagramPath::wanted_buffers(const QueueConfig& config) const {
+    return busy_ && !stays_lean_ ? config.receive_depth
+                                 : lean_buffers(config.receive_depth, config.rings());
 }
 
-Result<> DatagramPath::set_link(u32 qkey, u32 frame_mtu) {
-    TRY(qps_->set_qkey(qkey));
-    send_queue_->set_link(qkey, frame_mtu);
+void DatagramPath::expect_traffic() {
+    busy_ = true;
+    fit_buffers();
+}
+
+void DatagramPath::stay_lean(bool lean) {
+    const Agenda::Turn turn{home_.agenda};
+    stays_lean_ = lean;
+    fit_buffers();
+}
+
+void DatagramPath::fit_buffers() {
+    if (!open_)
+        return;
+    const u32 wanted = wanted_buffers(config_);
+    bool too_many = false;
+    for (const Box<ReceiveRing>& ring : queues_->rings()) {
+        ring->grow(wanted);
+        too_many |= ring->buffers() > wanted;
+    }
+    // A posted buffer can be taken back only by resetting its QP.
+    if (too_many) {
+        queues_->stop();
+        resume();
+    }
+}
+
+Result<> DatagramPath::set_link(LinkParameters link) {
+    if (link != link_)
+        TRY(queues_->set_link(link));
+    link_ = link;
     return {};
 }
 
 Result<> DatagramPath::attach(const Gid& group, u16 lid) {
     ib_gid gid = group.raw();
-    return check(ib_attach_mcast(&qps_->parent(), &gid, lid));
+    return check(ib_attach_mcast(&queues_->qps().parent(), &gid, lid));
 }
 
 void DatagramPath::detach(const Gid& group, u16 lid) {
     ib_gid gid = group.raw();
-    if (const int code = ib_detach_mcast(&qps_->parent(), &gid, lid))
+    if (const int code = ib_detach_mcast(&queues_->qps().parent(), &gid, lid))
         LOG_WARNING("cannot detach from %pI6c: %pe", group.bytes, ERR_PTR(code));
 }
 
-Result<> DatagramPath::moderate(Moderation moderation) {
-    for (u32 index = 0; index < rings_.size(); ++index) {
-        if (const Result<> set = ipoib::moderate(rings_[index]->completions().raw(), moderation);
-            !set) {
-            while (index--)
-                (void)ipoib::moderate(rings_[index]->completions().raw(), moderation_);
+void DatagramPath::send(sk_buff& skb, ib_ah& ah, Qpn qpn, bool more) {
+    const u16 index = skb_get_queue_mapping(&skb);
+    SendQueue* const queue = live_queue(index);
+    const Span<const u8> packet{skb.data - sizeof(LinkAddress),
+                                skb_headlen(&skb) + sizeof(LinkAddress)};
+    if (queue && (!index || !needs_first_queue(packet))) [[likely]]
+        queue->send(skb, ah, qpn, more);
+    else
+        divert(skb, ah, qpn);
+}
+
+// The queue was chosen by tc, or before a change of the mode or of the queues.
+void DatagramPath::divert(sk_buff& skb, ib_ah& ah, Qpn qpn) {
+    if (const u16 index = skb_get_queue_mapping(&skb)) {
+        flush(index);
+        netdev_queue& first = *netdev_get_tx_queue(&home_.dev, 0);
+        const FirstTxQueueGuard alone{first};
+        if (SendQueue* const queue = live_queue(0)) {
+            txq_trans_cond_update(&first);
+            queue->send(skb, ah, qpn, false);
+            return;
+        }
+    }
+    home_.drops.drop(skb, Drop::NoLink);
+}
+
+Result<> DatagramPath::coalesce_ring(u32 ring, Coalescing coalescing) {
+    if (queues_ && ring < config_.rings())
+        TRY(queues_->rings()[ring]->moderator().set(coalescing));
+    home_.rings[ring].coalescing = coalescing;
+    return {};
+}
+
+Result<> DatagramPath::coalesce(Coalescing coalescing, u32 queue) {
+    Coalescing before[kMaxRings];
+    for (u32 ring = 0; ring < home_.rings.size(); ++ring) {
+        before[ring] = home_.rings[ring].coalescing;
+        if (queue != kEveryQueue && (ring >= config_.rings() || config_.queue_of(ring) != queue))
+            continue;
+        if (const Result<> set = coalesce_ring(ring, coalescing); !set) {
+            while (ring--)
+                (void)coalesce_ring(ring, before[ring]);
             return set;
         }
     }
-    moderation_ = moderation;
     return {};
+}
+
+void DatagramPath::inspect_with(Inspector* inspector) {
+    for (RingRecord& ring : home_.rings)
+        ring.inspector.store_release(inspector);
+    synchronize_net();
 }
 
 }  // namespace ipoib

@@ -1,76 +1,106 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-// The data path over verbs: a group of UD QPs, its receive rings and its send queues.
+// The data path over verbs. It keeps its QPN, counters and settings while its queues are replaced.
 #pragma once
 
-#include "datagram/receive_ring.hpp"
-#include "datagram/ring_plan.hpp"
-#include "datagram/send_queue.hpp"
-#include "fabric/data_path.hpp"
-#include "verbs/qp_group.hpp"
+#include "datagram/queue_set.hpp"
 
 namespace ipoib {
 
-// Its QPs and CQs, and so its QPN, counters and moderation, last as long as the interface.
-// Buffers are held only while it is open.
-class DatagramPath final : public DataPath, Agenda::Item {
+class DatagramPath final : public DataPath, Pinned {
 public:
-    static constexpr u16 kSendQueues = 1;
+    static constexpr u32 kEveryQueue = ~0U;
 
-    struct Config {
-        RingPlan plan;
-        u32 receive_depth;
-        u32 send_depth;
+    struct Options {
+        // All that there can ever be.
+        QueueConfig queues;
+        // Every peer takes datagrams from QPs other than the advertised one, flag or no flag.
+        bool trusts_all_peers = false;
+        // If not, a provider's own data path has the device's queues.
+        bool owns_device_queues = true;
     };
 
-    // Halves the number of rings until they can be made, and notes that in the plan.
-    static Result<Box<DatagramPath>> create(net_device& dev, const Port& port, Agenda& agenda,
-                                            Drops& drops, Config config);
+    // These three are for RTNL. If the queues cannot be made, init() halves them until they can.
+    DatagramPath(net_device& dev, const Port& port, Agenda& agenda, Drops& drops);
+    ~DatagramPath() override { adopt({}); }
+    Result<> init(const Options& options);
 
-    DatagramPath(const Port& port, Agenda& agenda, const Config& config);
-    ~DatagramPath() override;
-
+    Qpn qpn() const override { return qpn_; }
+    bool needs_rtnl() const override { return !queues_ || wrecked_.load(); }
+    Result<> repair() override;
     Result<> open(u16 pkey_index) override;
     void stop() override;
-    Result<> set_link(u32 qkey, u32 frame_mtu) override;
+    Result<> set_link(LinkParameters link) override;
     Result<> attach(const Gid& group, u16 lid) override;
     void detach(const Gid& group, u16 lid) override;
-    Result<> resume_sending() override { return qps_->resume_sending(); }
-    bool uses(const ib_ah& ah) const override { return send_queue_->uses(ah); }
-    void flush(u16 /*queue*/) override { send_queue_->flush(); }
-    void send(sk_buff& skb, ib_ah& ah, Qpn qpn, bool more) override {
-        send_queue_->send(skb, ah, qpn, more);
+    void expect_traffic() override;
+    Result<> resume_sending() override { return queues_->qps().resume_sending(); }
+    bool uses(const ib_ah& ah) const override { return queues_ && queues_->uses(ah); }
+
+    // The skb starts at its link header.
+    bool needs_first_queue(const sk_buff& skb) const {
+        return skb_headlen(&skb) < sizeof(LinkHeader) || needs_first_queue(linear_part(skb));
+    }
+    void send(sk_buff& skb, ib_ah& ah, Qpn qpn, bool more) override;
+    void flush(u16 queue) override {
+        if (SendQueue* const live = live_queue(queue))
+            live->flush();
     }
 
-    // Under RTNL. On failure every ring keeps its old setting.
-    Result<> moderate(Moderation moderation);
-    Moderation moderation() const { return moderation_; }
+    // The rest is for RTNL.
+    // On failure the old queues, or the old setting of every ring, stay in service.
+    Result<> reconfigure(const QueueConfig& config);
+    Result<> coalesce(Coalescing coalescing, u32 queue = kEveryQueue);
+    // Keeps the rings lean, however much traffic there is.
+    void stay_lean(bool lean);
+    // Gives up all that it has on the card, until repair(). It must be stopped.
+    void release_card();
+    // Has each CPU send on the queue that completes on it. The device must be registered.
+    void steer_senders() const;
+    // Once it returns, the previous inspector is no longer in use.
+    void inspect_with(Inspector* inspector);
 
-    // From any context. Several rings can each do with fewer buffers than their depth.
-    void set_ring_buffers(u32 buffers);
-
-    Qpn qpn() const { return qps_->qpn(); }
-    const Config& config() const { return config_; }
-    const Array<Box<ReceiveRing>>& rings() const { return rings_; }
-    const SendQueue& send_queue() const { return *send_queue_; }
+    const QueueConfig& config() const { return config_; }
+    const Array<RingRecord>& rings() const { return home_.rings; }
+    const Array<SendRecord>& senders() const { return home_.senders; }
+    // Null after release_card().
+    QueueSet* queues() const { return queues_.get(); }
 
 private:
-    Result<> init(net_device& dev, Drops& drops);
-    void handle(u32 events) override;
-    Result<> start_rings();
-    Result<> refill_rings();
-    Result<> start(u16 pkey_index);
-    Result<> reclaim_buffers();
-    void note_qp_error() { agenda_.mark(stale::kBroken); }
+    bool needs_first_queue(Span<const u8> packet) const {
+        return needs_advertised_qp(packet, trusts_all_peers_);
+    }
+    SendQueue* live_queue(u16 index) const {
+        return index < home_.senders.size() ? home_.senders[index].live : nullptr;
+    }
+    void divert(sk_buff& skb, ib_ah& ah, Qpn qpn);
 
-    const Port& port_;
-    Agenda& agenda_;
-    const Config config_;
-    Moderation moderation_;
-    Atomic<u32> wanted_buffers_{config_.receive_depth};
-    u32 buffers_ = 0;  // in each ring; 0 while stopped
-    Box<SendQueue> send_queue_;
-    Array<Box<ReceiveRing>> rings_;
-    Box<QpGroup> qps_;
+    Result<> replace_queues(const QueueConfig& config);
+    Result<> switch_to(Box<QueueSet>& next, const QueueConfig& config, bool takes_over);
+    void adopt(Box<QueueSet> next);
+    void name_napis() const;
+    Result<> size_device(u32 send_queues, u32 receive_queues) const;
+    Result<> start(QueueSet& queues, const QueueConfig& config);
+    void resume();
+    u32 wanted_buffers(const QueueConfig& config) const;
+    void fit_buffers();
+    Result<> coalesce_ring(u32 ring, Coalescing coalescing);
+    void note_qp_error() { home_.agenda.mark(stale::kBroken); }
+    void note_cq_error();
+
+    QueueHome home_;
+    bool trusts_all_peers_ = false;
+    bool owns_device_queues_ = true;
+    // Changed only by whoever has both RTNL and the control context.
+    QueueConfig config_;
+    Box<QueueSet> queues_;
+    Qpn qpn_{};
+    bool stays_lean_ = false;
+    Atomic<bool> wrecked_;
+
+    bool open_ = false;
+    bool busy_ = false;
+    u16 pkey_index_ = 0;
+    LinkParameters link_;
 };
 
 }  // namespace ipoib

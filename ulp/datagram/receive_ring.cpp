@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "datagram/receive_ring.hpp"
 
+#include "fabric/trace.hpp"
+
 namespace ipoib {
 namespace {
 
@@ -12,6 +14,9 @@ constexpr u32 kPayloadOffset = kHeadroom + sizeof(DatagramPrefix);
 // The order that the stack uses for its own fragments: seven buffers of a 4 KiB port in 32 KiB.
 constexpr u32 kPageOrder = 3;
 
+// So many packets in one poll show that a lean ring is in use.
+constexpr int kBurst = 16;
+
 // Buffers are sized for the port and not for the link, because a longer datagram, which any peer
 // can send, would put the QP in error.
 u32 buffer_size(const Port& port) {
@@ -22,7 +27,7 @@ u32 buffer_size(const Port& port) {
 }  // namespace
 
 Result<> ReceiveRing::init(u32 depth, u32 vector) {
-    TRY(slots_.allocate(depth));
+    TRY(slots_.allocate(depth, port_.node()));
     for (u32 index = 0; index < depth; ++index) {
         Slot& slot = slots_[index];
         slot.segment.length = sizeof(Grh) + port_.max_mtu();
@@ -31,7 +36,8 @@ Result<> ReceiveRing::init(u32 depth, u32 vector) {
         slot.request.sg_list = &slot.segment;
         slot.request.num_sge = 1;
     }
-    return completions_.init(port_.device(), depth, vector);
+    TRY(completions_.init(port_, depth, vector));
+    return record_.coalescing == Coalescing{} ? Result<>{} : moderator_.set(record_.coalescing);
 }
 
 Result<> ReceiveRing::fill(u32 buffers, u32 page_order) {
@@ -40,13 +46,18 @@ Result<> ReceiveRing::fill(u32 buffers, u32 page_order) {
     // A buffer is charged its whole share of the page.
     const u32 page = PAGE_SIZE << page_order;
     const u32 share = page / (page / buffer_size(port_)) / SMP_CACHE_BYTES * SMP_CACHE_BYTES;
-    TRY(pool_.create(port_.device(), {.buffer_size = share,
-                                      .page_order = page_order,
-                                      .buffers = buffers + kBuffersInSockets,
-                                      .direction = DMA_FROM_DEVICE,
-                                      .napi = completions_.napi().raw()}));
+    TRY(pool_.create(port_, {.buffer_size = share,
+                             .page_order = page_order,
+                             .buffers = slots_.size() + kBuffersInSockets,
+                             .direction = DMA_FROM_DEVICE,
+                             .napi = completions_.napi().raw()}));
     refill_.reset(buffers);
-    for (Slot& slot : Span{slots_.begin(), buffers}) {
+    return add_buffers(buffers);
+}
+
+Result<> ReceiveRing::add_buffers(u32 buffers) {
+    for (; buffers_ < buffers; ++buffers_) {
+        Slot& slot = slots_[buffers_];
         give_buffer(slot, pool_.allocate(kMaySleep));
         if (!slot.buffer.owner)
             return Error{-ENOMEM};
@@ -62,9 +73,20 @@ Result<> ReceiveRing::start(ib_qp& qp, u32 buffers) {
         TRY(fill(buffers, get_order(buffer_size(port_))));
     }
     qp_ = &qp;
+    reports_burst_ = buffers < slots_.size();
     TRY(post_due());
     completions_.napi().enable();
     return {};
+}
+
+// The pool and the refill belong to NAPI, so that pauses. A failed post is tried again there.
+void ReceiveRing::grow(u32 buffers) {
+    if (buffers <= buffers_ || !completions_.napi().enabled())
+        return;
+    halt();
+    (void)add_buffers(buffers);
+    (void)post_due();
+    completions_.napi().enable();
 }
 
 void ReceiveRing::halt() {
@@ -76,6 +98,7 @@ void ReceiveRing::release_buffers() {
     for (Slot& slot : slots_)
         pool_.release(slot.buffer);
     pool_.destroy();
+    buffers_ = 0;
 }
 
 void ReceiveRing::give_buffer(Slot& slot, const Buffer& buffer) {
@@ -98,6 +121,11 @@ int ReceiveRing::poll(napi_struct* napi, int budget) {
         if (!ring.post_due()) [[unlikely]]
             ring.agenda_.mark(stale::kBroken);
     });
+
+    if (done >= kBurst && exchange(ring.reports_burst_, false)) [[unlikely]]
+        ring.agenda_.mark(stale::kBusy);
+    if (const ReceiveCounters& counters = ring.record_.counters; done < budget)
+        ring.moderator_.sample(counters.packets.read(), counters.bytes.read(), ring.buffers_);
     return ring.completions_.finish_poll(done, budget);
 }
 
@@ -105,7 +133,8 @@ void ReceiveRing::receive(const ib_wc& completion) {
     // The QP is now in error, and would only flush the buffer again.
     if (completion.status != IB_WC_SUCCESS) [[unlikely]] {
         if (completion.status != IB_WC_WR_FLUSH_ERR)
-            ++counters_.errors;
+            ++record_.counters.errors;
+        log_failures(ipoib_config.data_debug_level, dev_, {&completion, 1});
         agenda_.mark(stale::kBroken);
         return;
     }
@@ -119,7 +148,7 @@ void ReceiveRing::receive(const ib_wc& completion) {
     const Arrival arrival{length, bool(completion.wc_flags & IB_WC_GRH), Qpn{completion.src_qp}};
     const Verdict verdict = classify(prefix, arrival, LinkAddress::at(dev_.dev_addr),
                                      LinkAddress::at(dev_.broadcast).gid);
-    if (!counters_.admit(verdict)) [[unlikely]] {
+    if (!is_for_stack(verdict, slot, completion)) [[unlikely]] {
         sync_for_card(slot, length);
         return;
     }
@@ -127,11 +156,22 @@ void ReceiveRing::receive(const ib_wc& completion) {
     const BigEndian16 type = prefix.frame.type;
     sk_buff* const skb = take_payload(slot, length - sizeof(prefix));
     if (!skb) [[unlikely]] {
-        ++counters_.no_memory;
+        ++record_.counters.no_memory;
         return;
     }
     label(*skb, verdict, completion.wc_flags & IB_WC_IP_CSUM_OK);
-    deliver(*skb, type, *completions_.napi().raw(), index_, counters_);
+    deliver(*skb, type, *completions_.napi().raw(), queue_, record_.counters);
+}
+
+bool ReceiveRing::is_for_stack(Verdict verdict, const Slot& slot, const ib_wc& completion) {
+    if (!record_.counters.admit(verdict)) [[unlikely]]
+        return false;
+    Inspector* const inspector = record_.inspector.load_acquire();
+    if (!inspector) [[likely]]
+        return true;
+    const Span<const u8> payload{slot.buffer.data + kPayloadOffset,
+                                 completion.byte_len - sizeof(DatagramPrefix)};
+    return !inspector->takes(queue_, payload, completion.wc_flags & IB_WC_IP_CSUM_OK);
 }
 
 void ReceiveRing::sync_for_card(const Slot& slot, u32 length) {
@@ -143,7 +183,7 @@ sk_buff* ReceiveRing::take_payload(Slot& slot, u32 length) {
     if (length > kCopyLimit) {
         if (sk_buff* const skb = swap_out(slot, length)) [[likely]]
             return skb;
-        ++counters_.allocation_failures;
+        ++record_.counters.allocation_failures;
     }
     sk_buff* const skb = napi_alloc_skb(completions_.napi().raw(), length);
     if (skb)
@@ -174,7 +214,7 @@ void ReceiveRing::label(sk_buff& skb, Verdict verdict, bool checksums_ok) {
         skb.pkt_type = PACKET_BROADCAST;
     } else if (verdict == Verdict::Multicast) {
         skb.pkt_type = PACKET_MULTICAST;
-        ++counters_.multicast;
+        ++record_.counters.multicast;
     }
 }
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-// How many receive rings to make, and where their interrupts go. Pure.
+// How many queues to make, and how many buffers to give them. Pure.
 #pragma once
 
 #include "kernel/utility.hpp"
@@ -36,5 +36,13 @@ struct RingPlan {
         return plan;
     }
 };
+
+// The buffers in each ring of an interface that gets few datagrams: one that is idle, or in
+// connected mode. Together they hold two rings' worth, but each still takes the longest datagram's
+// fragments.
+constexpr u32 lean_buffers(u32 depth, u32 rings) {
+    constexpr u32 kLeast = 64;
+    return min(depth, max(2 * depth / rings, kLeast));
+}
 
 }  // namespace ipoib

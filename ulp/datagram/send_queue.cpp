@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "datagram/send_queue.hpp"
 
+#include "fabric/trace.hpp"
+
 namespace ipoib {
 namespace {
 
@@ -8,23 +10,28 @@ constexpr int kCompletionsPerPoll = 64;
 
 }  // namespace
 
-SendQueue::SendQueue(net_device& dev, const Port& port, Agenda& agenda, Drops& drops, u16 index)
+SendQueue::SendQueue(net_device& dev, const Port& port, Agenda& agenda, Drops& drops,
+                     SendRecord& record, u16 index, Callback<> on_cq_error)
     : port_{port},
       agenda_{agenda},
       drops_{drops},
+      record_{record},
       queue_{*netdev_get_tx_queue(&dev, index)},
       offloads_{datagram_offloads(port)},
-      completions_{dev, Napi::Use::Transmit, poll} {}
+      completions_{dev, Napi::Use::Transmit, poll, on_cq_error} {}
 
 Result<> SendQueue::init(u32 depth, u32 vector) {
     TRY(ring_.init(depth));
-    TRY(completions_.init(port_.device(), depth, vector));
+    TRY(completions_.init(port_, depth, vector));
     return moderate(completions_.raw(), SendRing::kModeration);
 }
 
-Result<> SendQueue::start(ib_qp& qp) {
+Result<> SendQueue::start(ib_qp& qp, LinkParameters link) {
+    set_link(link);
     TRY(ring_.start(qp));
     completions_.napi().enable();
+    const TxQueueGuard no_transmit{queue_};
+    record_.live = this;
     netif_tx_wake_queue(&queue_);
     return {};
 }
@@ -33,7 +40,10 @@ Result<> SendQueue::start(ib_qp& qp) {
 void SendQueue::halt() {
     completions_.napi().disable();
     const TxQueueGuard no_transmit{queue_};
+    // A pause is not a stall.
+    txq_trans_cond_update(&queue_);
     netif_tx_stop_queue(&queue_);
+    record_.live = nullptr;
     flush();
 }
 
@@ -44,9 +54,9 @@ void SendQueue::release_buffers() {
     netdev_tx_reset_queue(&queue_);
 }
 
-void SendQueue::set_link(u32 qkey, u32 frame_mtu) {
-    qkey_.store(qkey);
-    frame_mtu_.store(frame_mtu);
+void SendQueue::set_link(LinkParameters link) {
+    qkey_.store(link.qkey);
+    frame_mtu_.store(link.frame_mtu);
 }
 
 void SendQueue::send(sk_buff& skb, ib_ah& ah, Qpn qpn, bool more) {
@@ -97,7 +107,7 @@ void SendQueue::stop_if_full() {
     if (ring_.room()) [[likely]]
         return;
     netif_tx_stop_queue(&queue_);
-    ++counters_.stops;
+    ++record_.stops;
     // Pairs with complete(): either it sees the queue stopped, or this sees the room that it made.
     smp_mb();
     if (ring_.room() >= wake_threshold())
@@ -108,13 +118,13 @@ void SendQueue::flush() {
     if (!ring_.has_staged())
         return;
     const SendRing::Posted posted = ring_.post();
-    ++counters_.doorbells;
-    counters_.packets += posted.frames;
-    counters_.bytes += posted.bytes;
-    counters_.lso_sends += posted.lso_requests;
-    counters_.lso_segments += posted.lso_frames;
+    ++record_.doorbells;
+    record_.packets += posted.frames;
+    record_.bytes += posted.bytes;
+    record_.lso_sends += posted.lso_requests;
+    record_.lso_segments += posted.lso_frames;
     if (posted.refused) [[unlikely]] {
-        counters_.post_errors += posted.refused;
+        record_.post_errors += posted.refused;
         agenda_.mark(stale::kBroken);
     }
 }
@@ -128,9 +138,10 @@ int SendQueue::poll(napi_struct* napi, int budget) {
 }
 
 void SendQueue::complete(Span<const ib_wc> batch, int budget) {
-    completion_counters_.completions += batch.size();
+    record_.completions += batch.size();
     if (const u32 errors = count_errors(batch)) [[unlikely]] {
-        completion_counters_.errors += errors;
+        record_.errors += errors;
+        log_failures(ipoib_config.data_debug_level, *queue_.dev, batch);
         agenda_.mark(stale::kSendHalted);
     }
     const SendRing::Freed freed = ring_.complete(batch.last(), budget);

@@ -3,46 +3,50 @@
 #pragma once
 
 #include "datagram/offload.hpp"
+#include "fabric/data_path.hpp"
 #include "fabric/drops.hpp"
 #include "verbs/send_ring.hpp"
 
 namespace ipoib {
 
+class SendQueue;
+
+// What outlasts a send queue, and passes to the one that takes its place.
+struct SendRecord {
+    // Under the device queue's lock.
+    alignas(SMP_CACHE_BYTES) SendQueue* live = nullptr;
+    Counter packets;
+    Counter bytes;
+    Counter doorbells;
+    Counter lso_sends;
+    Counter lso_segments;
+    Counter post_errors;
+    Counter stops;
+
+    // For NAPI.
+    alignas(SMP_CACHE_BYTES) Counter completions;
+    Counter errors;
+};
+
 class SendQueue : Pinned {
 public:
-    struct Counters {
-        Counter packets;
-        Counter bytes;
-        Counter doorbells;
-        Counter lso_sends;
-        Counter lso_segments;
-        Counter post_errors;
-        Counter stops;
-    };
-
-    struct CompletionCounters {
-        Counter completions;
-        Counter errors;
-    };
-
-    SendQueue(net_device& dev, const Port& port, Agenda& agenda, Drops& drops, u16 index);
+    SendQueue(net_device& dev, const Port& port, Agenda& agenda, Drops& drops, SendRecord& record,
+              u16 index, Callback<> on_cq_error);
 
     Result<> init(u32 depth, u32 vector);
 
     // As for ReceiveRing.
-    Result<> start(ib_qp& qp);
+    Result<> start(ib_qp& qp, LinkParameters link);
     void halt();
     void release_buffers();
 
     // As for DataPath.
-    void set_link(u32 qkey, u32 frame_mtu);
+    void set_link(LinkParameters link);
     void send(sk_buff& skb, ib_ah& ah, Qpn qpn, bool more);
     void flush();
     bool uses(const ib_ah& ah) const { return ring_.uses(ah); }
 
     CompletionQueue& completions() { return completions_; }
-    const Counters& counters() const { return counters_; }
-    const CompletionCounters& completion_counters() const { return completion_counters_; }
 
 private:
     u32 wake_threshold() const { return ring_.depth() / 4; }
@@ -56,14 +60,13 @@ private:
     const Port& port_;
     Agenda& agenda_;
     Drops& drops_;
+    SendRecord& record_;
     netdev_queue& queue_;
     const netdev_features_t offloads_;
     Atomic<u32> qkey_;
     Atomic<u32> frame_mtu_;
 
-    alignas(SMP_CACHE_BYTES) Counters counters_;
     SendRing ring_{port_};
-    CompletionCounters completion_counters_;
     CompletionQueue completions_;
 };
 

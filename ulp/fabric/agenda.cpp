@@ -11,7 +11,10 @@ constexpr unsigned long kRetryJiffies = HZ;
 }  // namespace
 
 void Agenda::employ(Worker& worker) {
-    notes_.lock()->worker = &worker;
+    const auto notes = notes_.lock();
+    notes->worker = &worker;
+    if (notes->stale)
+        work_.run_soon();
 }
 
 void Agenda::dismiss() {
@@ -71,6 +74,7 @@ void Agenda::handle_items() {
 }
 
 void Agenda::run() {
+    const Turn turn{*this};
     Worker* worker = nullptr;
     u32 stale = 0;
     {
@@ -82,13 +86,13 @@ void Agenda::run() {
         notes->due.take_all_of(notes->later);
     }
 
-    {
-        // Writeback may be waiting for this link.
-        const NoIoScope no_io;
-        worker->work(stale);
-    }
+    worker->work(stale);
+}
 
+void Agenda::plan_leftovers() {
     const auto notes = notes_.lock();
+    if (!notes->worker)
+        return;
     if (!notes->later.empty())
         work_.run_after(1);
     else if (notes->stale)

@@ -10,20 +10,20 @@ namespace ipoib {
 // Facts about the link that may have changed.
 namespace stale {
 enum : u32 {
-    kWanted = 1 << 0,        // the interface is going up or down, and someone waits
-    kPort = 1 << 1,          // state, GID or P_Key table
-    kBounced = 1 << 2,       // the port left the subnet, if only for a moment
-    kRegistration = 1 << 3,  // the subnet manager is new, or has forgotten us
-    kListeners = 1 << 4,     // the stack's list of multicast groups
-    kSendHalted = 1 << 5,    // a send failed
-    kBroken = 1 << 6,        // the queues need a restart
+    kPort = 1 << 0,          // state, GID or P_Key table
+    kBounced = 1 << 1,       // what we have on the subnet may be void, and must be made anew
+    kRegistration = 1 << 2,  // the subnet manager is new, or has forgotten us
+    kListeners = 1 << 3,     // the stack's list of multicast groups
+    kSendHalted = 1 << 4,    // a send failed
+    kBroken = 1 << 5,        // the queues need a restart
+    kBusy = 1 << 6,          // a ring has had a burst
     kMode = 1 << 7,          // datagram or connected
     kModeration = 1 << 8,    // ethtool's coalescing
 };
 }  // namespace stale
 
-// Events from any context only leave a note here. The worker never takes RTNL, because ndo_stop
-// holds it while waiting for the worker.
+// Events from any context only leave a note here. The control context is whoever has the turn: the
+// worker, or a caller that holds RTNL. So it never takes RTNL.
 class Agenda : Pinned {
 public:
     // Something with events of its own, such as a path.
@@ -47,6 +47,18 @@ public:
 
     protected:
         ~Worker() = default;
+    };
+
+    // Sleeps until the control context is free.
+    class [[nodiscard]] Turn : Pinned {
+    public:
+        explicit Turn(Agenda& agenda) : agenda_{agenda}, alone_{agenda.turn_.lock()} {}
+        ~Turn() { agenda_.plan_leftovers(); }
+
+    private:
+        Agenda& agenda_;
+        const Mutex<Agenda>::Guard alone_;
+        const NoIoScope no_io_;  // writeback may be waiting for this link
     };
 
     explicit Agenda(workqueue_struct& queue) : work_{*this, queue, "ipoib_control"} {}
@@ -77,8 +89,10 @@ private:
     };
 
     void run();
+    void plan_leftovers();
 
     SpinLocked<Notes> notes_{"ipoib_agenda"};
+    Mutex<Agenda> turn_{"ipoib_turn"};
     Work<Agenda, &Agenda::run> work_;
 };
 

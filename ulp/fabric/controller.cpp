@@ -1,116 +1,154 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "fabric/controller.hpp"
 
+#include "fabric/trace.hpp"
+
 namespace ipoib {
 
 Controller::Controller(net_device& dev, const Port& port, DataPath& data_path, Agenda& agenda,
-                       Drops& drops, Callback<const LinkStatus&> report)
-    : subnet_{dev, port, data_path, agenda, drops}, report_{report} {
-    init_completion(&answered_);
-}
+                       Drops& drops, const Owner& owner)
+    : subnet_{dev, port, data_path, agenda, drops}, owner_{owner} {}
 
-Controller::~Controller() {
-    events_.reset();
-    subnet_.agenda.dismiss();
-}
-
-Result<> Controller::init(const PortView& view, Service* service) {
+Result<> Controller::init(const Claim& claim, const Identity& identity, Service* service) {
     service_ = service;
-    link_.port = view;
-    link_.identity = Identity::of(view);
+    claim_ = claim;
+    link_.identity = identity;
+    link_.port.gid = identity.gid;
     TRY(directory_.init());
     subnet_.agenda.employ(*this);
-    events_ = TRY(make<PortEvents>(subnet_.port,
-                                   Callback<ib_event_type>::to<&Controller::note_event>(*this)));
     return {};
 }
 
-void Controller::note_event(ib_event_type event) {
+u32 Controller::staleness_of(ib_event_type event) {
     switch (event) {
     case IB_EVENT_PORT_ERR:
     case IB_EVENT_LID_CHANGE:
-        subnet_.agenda.mark(stale::kPort | stale::kBounced);
-        break;
+        return stale::kPort | stale::kBounced;
     case IB_EVENT_PORT_ACTIVE:
     case IB_EVENT_PKEY_CHANGE:
     case IB_EVENT_GID_CHANGE:
-        subnet_.agenda.mark(stale::kPort);
-        break;
+        return stale::kPort;
     case IB_EVENT_CLIENT_REREGISTER:
-        subnet_.agenda.mark(stale::kPort | stale::kRegistration);
-        break;
+        return stale::kPort | stale::kRegistration;
     default:
-        break;
+        return 0;
     }
 }
 
 Result<> Controller::set_up(bool up) {
-    wanted_up_ = up;
-    subnet_.agenda.mark(stale::kWanted);
-    wait_for_completion(&answered_);
-    return outcome_;
+    const Agenda::Turn turn{subnet_.agenda};
+    link_.up = up;
+    const Result<> result = follow(up ? u32{stale::kPort} : 0, Rtnl::Held);
+    if (!result) {
+        link_.up = false;
+        (void)settle(Rtnl::Held);  // going down cannot fail
+    }
+    finish(0, {});
+    return result;
 }
 
-void Controller::work(u32 stale) {
-    const bool asked = stale & stale::kWanted;
-    if (asked)
-        link_.up = wanted_up_;
+// Choosing the port's own GUID is choosing to follow it.
+Result<> Controller::choose_guid(u64 guid) {
+    const Agenda::Turn turn{subnet_.agenda};
+    claim_.guid = guid == TRY(subnet_.port.own_gid()).guid() ? 0 : guid;
+    finish(0, follow(stale::kPort, Rtnl::Held));
+    return {};
+}
 
-    Result<> result = take_in(stale);
-    if (const Result<> settled = settle(); !settled)
-        result = settled;
-    if (!result && asked && link_.up) {
-        link_.up = false;
-        (void)settle();  // going down cannot fail
-    } else if (!result) {
+void Controller::set_suspended(bool suspended) {
+    const Agenda::Turn turn{subnet_.agenda};
+    link_.suspended = suspended;
+    // Also for a link that is down, or a sibling could get its QPN. Opening tries again.
+    if (!suspended)
+        (void)subnet_.data_path.repair();
+    finish(0, follow(stale::kPort, Rtnl::Held));
+}
+
+void Controller::catch_up() {
+    const Agenda::Turn turn{subnet_.agenda};
+    finish(0, settle(Rtnl::Held));
+}
+
+// No event tells of a cable that has found its switch.
+Obstacle Controller::find_obstacle() {
+    const Agenda::Turn turn{subnet_.agenda};
+    finish(0, follow(stale::kPort, Rtnl::Held));
+    return obstacle_;
+}
+
+Result<> Controller::follow(u32 stale, Rtnl rtnl) {
+    const Result<> taken = take_in(stale);
+    TRY(settle(rtnl));
+    return taken;
+}
+
+void Controller::finish(u32 stale, Result<> followed) {
+    if (!followed)
         subnet_.agenda.mark_later(stale::kPort);
-    }
-
     serve_destinations(stale);
     if (service_)
         service_->finish_run(stale, subnet_.joined);
     report(subnet_.joined);
+    tell_obstacle();
     directory_.reap();
-
-    if (asked) {
-        outcome_ = result;
-        complete(&answered_);
-    }
 }
 
 Result<> Controller::take_in(u32 stale) {
     if (stale & stale::kBounced)
         link_.bounced = true;
-    if (stale & stale::kBroken)
-        link_.broken = true;
-    if ((stale & stale::kSendHalted) && link_.running && !subnet_.data_path.resume_sending())
-        link_.broken = true;
-    if ((stale & stale::kPort) || ((stale & stale::kWanted) && link_.up))
-        link_.port = TRY(subnet_.port.view());
+    if (link_.running && !link_.broken) {
+        if ((stale & stale::kSendHalted) && !subnet_.data_path.resume_sending())
+            stale |= stale::kBroken;
+        link_.broken = (stale & stale::kBroken) && !restart_in_place();
+        if ((stale & stale::kBusy) && !link_.broken)
+            subnet_.data_path.expect_traffic();
+    }
+    if (!(stale & stale::kPort) || link_.suspended)
+        return {};
+    link_.port = TRY(link_.up ? subnet_.port.view(claim_) : subnet_.port.addresses(claim_));
     return {};
 }
 
-Result<> Controller::settle() {
-    for (LinkState::Step step = link_.next(); step != LinkState::Step::None; step = link_.next()) {
-        TRY(carry_out(step));
+// Paths, groups and connections stay, so this needs no subnet manager.
+Result<> Controller::restart_in_place() {
+    if (net_ratelimit())
+        netdev_warn(&subnet_.dev, "restarting the queues after an error\n");
+    trace_state(subnet_.dev, "link", link_.identity.gid, "restart-queues");
+    subnet_.restarts.add(1);
+    if (subnet_.data_path.needs_rtnl())
+        return Error{-EAGAIN};
+    stop_queues();
+    return subnet_.data_path.open(link_.pkey_index);
+}
+
+Result<> Controller::settle(Rtnl rtnl) {
+    using enum LinkState::Step;
+    for (LinkState::Step step = link_.next(); step != None; step = link_.next()) {
+        if ((step == StopQueues || step == StartQueues) && rtnl == Rtnl::Lacking &&
+            subnet_.data_path.needs_rtnl()) {
+            owner_.ask_for_rtnl();
+            break;
+        }
+        TRY(carry_out(step, rtnl));
         link_.did(step);
+        trace_state(subnet_.dev, "link", link_.identity.gid,
+                    LinkState::kStepNames[static_cast<u32>(step)]);
     }
     return {};
 }
 
-Result<> Controller::carry_out(LinkState::Step step) {
+Result<> Controller::carry_out(LinkState::Step step, Rtnl rtnl) {
     using enum LinkState::Step;
     switch (step) {
     case LeaveSubnet:
         leave_subnet();
         return {};
     case StopQueues:
-        if (link_.broken && link_.up && net_ratelimit())
-            netdev_warn(&subnet_.dev, "restarting the queues after an error\n");
-        subnet_.data_path.stop();
-        subnet_.agenda.unmark(stale::kBroken | stale::kSendHalted);
+        stop_queues();
         return {};
     case StartQueues:
+        if (rtnl == Rtnl::Held)
+            TRY(subnet_.data_path.repair());
         return subnet_.data_path.open(link_.port.pkey_index);
     case EnterSubnet:
         return enter_subnet();
@@ -121,11 +159,16 @@ Result<> Controller::carry_out(LinkState::Step step) {
     return {};
 }
 
+void Controller::stop_queues() {
+    subnet_.data_path.stop();
+    subnet_.agenda.unmark(stale::kBroken | stale::kSendHalted);
+}
+
 Result<> Controller::enter_subnet() {
     subnet_.identity = link_.identity;
     Result<> entered = directory_.open();
     if (entered && service_)
-        entered = service_->enter(link_.identity);
+        entered = service_->enter(link_.identity, subnet_.data_path.qpn());
     if (!entered)
         leave_subnet();
     return entered;
@@ -153,7 +196,14 @@ void Controller::serve_destinations(u32 stale) {
 }
 
 void Controller::report(bool usable) {
-    report_({link_.identity, subnet_.frame_mtu, usable});
+    owner_.report({link_.identity, subnet_.data_path.qpn(), subnet_.link.frame_mtu, usable});
+}
+
+void Controller::tell_obstacle() {
+    const Obstacle now = obstacle_of(link_, subnet_.joined, subnet_.join_error);
+    if (exchange(obstacle_, now) != now && explain(now) && net_ratelimit())
+        netdev_info(&subnet_.dev, "no carrier on partition %#06x: %s\n", link_.identity.pkey.value,
+                    explain(now));
 }
 
 }  // namespace ipoib

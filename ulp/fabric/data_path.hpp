@@ -7,25 +7,40 @@
 
 namespace ipoib {
 
+// What the broadcast group lays down for the link.
+struct LinkParameters {
+    u32 qkey = 0;
+    u32 frame_mtu = 0;
+
+    constexpr bool operator==(const LinkParameters&) const = default;
+};
+
 class DataPath {
 public:
     virtual ~DataPath() = default;
 
-    // From the control context. A failed open() leaves the path stopped.
+    // From the control context.
+    virtual Qpn qpn() const = 0;
+    // If so, only a caller that also holds RTNL can stop and open it.
+    virtual bool needs_rtnl() const = 0;
+    // Under RTNL, while stopped: makes anew whatever the card has lost.
+    virtual Result<> repair() = 0;
+    // A failed open() leaves the path stopped. Attachments outlast a stop.
     virtual Result<> open(u16 pkey_index) = 0;
     virtual void stop() = 0;
 
     // From the control context, while open.
-    virtual Result<> set_link(u32 qkey, u32 frame_mtu) = 0;
+    virtual Result<> set_link(LinkParameters link) = 0;
     virtual Result<> attach(const Gid& group, u16 lid) = 0;
     virtual void detach(const Gid& group, u16 lid) = 0;
+    virtual void expect_traffic() = 0;
     virtual Result<> resume_sending() = 0;
-
     // Whether an unfinished send names this handle. Only for a handle that no new send can name.
     virtual bool uses(const ib_ah& ah) const = 0;
 
-    // While open, and alone on the skb's transmit queue. The skb starts at its frame header and is
-    // always consumed. With `more`, it may wait for a send without, or for flush().
+    // While open, and alone on the skb's transmit queue. The skb starts at its frame header, with
+    // the destination still before it, and is always consumed. With `more`, it may wait for a send
+    // without, or for flush().
     virtual void send(sk_buff& skb, ib_ah& ah, Qpn qpn, bool more) = 0;
     virtual void flush(u16 queue) = 0;
 };

@@ -3,7 +3,9 @@
 #pragma once
 
 #include "kernel/atomic.hpp"
+#include "kernel/packet.hpp"
 #include "wire/frame.hpp"
+#include "wire/ip.hpp"
 
 namespace ipoib {
 
@@ -46,6 +48,11 @@ inline void deliver(sk_buff& skb, BigEndian16 type, napi_struct& napi, u16 queue
     skb.dev = napi.dev;
     skb.protocol = type.raw();
     skb_record_rx_queue(&skb, queue);
+    // These cards are not known to pass their own hash on. GRO and RFS look at the low bits.
+    if (napi.dev->features & NETIF_F_RXHASH) {
+        const FlowHash hash = FlowHash::of(type.value(), linear_part(skb));
+        __skb_set_hash(&skb, hash.value ^ hash.value >> 16, false, hash.has_ports);
+    }
     // Copies too, or GRO would refuse to merge a short last segment.
     skb_mark_for_recycle(&skb);
     ++counters.packets;

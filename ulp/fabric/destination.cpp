@@ -40,9 +40,14 @@ void Destination::handle(u32 events) {
         post(kTraffic);
 }
 
-void Destination::restart_timer(u32 milliseconds) {
+void Destination::restart_timer(u32 milliseconds, bool is_retry) {
     if (milliseconds)
-        timer_.restart(milliseconds);
+        timer_.restart(is_retry ? with_jitter(milliseconds, get_random_u32()) : milliseconds);
+}
+
+DestinationFacts Destination::facts() {
+    const u32 waiting = backlog_.lock()->size();
+    return {gid_, created_, waiting, static_cast<bool>(route_), listed_in_pass != 0, path()};
 }
 
 Result<> Destination::install(OwnedAh ah) {
@@ -72,22 +77,30 @@ ib_ah* Destination::hold(sk_buff& skb) {
 // Requeueing through the qdisc would put these packets behind later ones of their flows.
 void Destination::send_backlog_and_publish() {
     while (const sk_buff* const first = first_or_publish()) {
-        if (!send_from_backlog(skb_get_queue_mapping(first))) {
+        if (!send_from_backlog(queue_of(*first))) {
             subnet_.agenda.post_later(*this, kRoom);
             return;
         }
     }
 }
 
+// The device may have lost queues while the packet waited.
+u16 Destination::queue_of(const sk_buff& skb) const {
+    const u16 queue = skb_get_queue_mapping(&skb);
+    return queue < __atomic_load_n(&subnet_.dev.real_num_tx_queues, __ATOMIC_RELAXED) ? queue : 0;
+}
+
 // False if the queue is full. Holding its lock throughout keeps a flood from outrunning us.
 bool Destination::send_from_backlog(u16 queue) {
     netdev_queue& device_queue = *netdev_get_tx_queue(&subnet_.dev, queue);
     const TxQueueGuard alone{device_queue};
-    for (const sk_buff* first = first_or_publish(); first && skb_get_queue_mapping(first) == queue;
+    for (const sk_buff* first = first_or_publish(); first && queue_of(*first) == queue;
          first = first_or_publish()) {
         if (netif_tx_queue_stopped(&device_queue))
             return false;
         sk_buff& skb = *backlog_.lock()->pop();
+        skb_set_queue_mapping(&skb, queue);
+        txq_trans_cond_update(&device_queue);
         send(skb, *route_->ah, false);
     }
     return true;

@@ -9,6 +9,16 @@ namespace ipoib {
 
 class Directory;
 
+// A destination as debugfs shows it.
+struct DestinationFacts {
+    Gid gid;
+    unsigned long created;  // in jiffies
+    u32 waiting;
+    bool has_route;
+    bool listening;
+    const sa_path_rec* path;  // null for a group, or before the first answer
+};
+
 // The packet path finds it under RCU; all else happens in the control context.
 class Destination : public Agenda::Item {
 public:
@@ -47,6 +57,9 @@ public:
     // Gives up all that it holds of the fabric. It ignores events from then on.
     void retire();
 
+    // From the control context.
+    DestinationFacts facts();
+
     // For the directory.
     table_entry entry{};
     ListLink link;
@@ -56,6 +69,7 @@ protected:
     // Returns whether the next packet must be reported as kTraffic.
     virtual bool react(u32 events) = 0;
     virtual void release() = 0;
+    virtual const sa_path_rec* path() const { return nullptr; }
 
     Subnet& subnet() const { return subnet_; }
     const Gid& gid() const { return gid_; }
@@ -64,7 +78,8 @@ protected:
 
     Result<> install(OwnedAh ah);
     void discard_backlog() { backlog_.lock()->discard(); }
-    void restart_timer(u32 milliseconds);
+    // Does nothing for 0. A retry comes sooner by a random part.
+    void restart_timer(u32 milliseconds, bool is_retry);
     // If so, a kDue was for a phase that has since ended.
     bool timer_running() const { return timer_.running(); }
     void forget();
@@ -86,6 +101,7 @@ private:
     }
 
     ib_ah* hold(sk_buff& skb);
+    u16 queue_of(const sk_buff& skb) const;
     bool send_from_backlog(u16 queue);
     const sk_buff* first_or_publish();
     void send_backlog_and_publish();
@@ -98,6 +114,7 @@ private:
 
     Directory& directory_;
     const Gid gid_;
+    const unsigned long created_ = jiffies_now();
     bool retired_ = false;
     Box<Route> route_;
     // The lock also orders joining the backlog against publishing.

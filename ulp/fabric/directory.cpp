@@ -37,7 +37,7 @@ bool Directory::pass_on(sk_buff& skb, bool more) {
     const LinkHeader& header = LinkHeader::at(skb.data);
     if (!header.frame.has_known_type()) [[unlikely]]
         return drop(Drop::UnknownProtocol);
-    if (!admitting_.load_acquire()) [[unlikely]]
+    if (!registry_.admitting()) [[unlikely]]
         return drop(Drop::NoLink);
 
     // The stack may have mapped a group's address under an earlier P_Key.
@@ -71,10 +71,8 @@ Result<> Directory::open() {
 
 void Directory::close() {
     subnet_.joined = false;
-    // After this nothing adds a destination, or sends to the data path.
-    if (admitting_.exchange(false))
-        synchronize_net();
-    registry_.forget_all();
+    subnet_.join_error = 0;
+    registry_.close();
 }
 
 // The stack limits these itself, and no flood of other destinations may keep them out.
@@ -86,6 +84,14 @@ Result<> Directory::listen_to(const Gid& group) {
     return {};
 }
 
+bool Directory::is_left_to_user(const Gid& group) {
+    if (!user_multicast())
+        return false;
+    const RcuReadGuard rcu;
+    const Destination* const ours = registry_.find(LinkAddress::of({}, group));
+    return !(ours && ours->listed_in_pass) && Membership::has_listener(subnet_.port, group);
+}
+
 Result<> Directory::follow_listeners() {
     const Pkey pkey = subnet_.identity.pkey;
     ++pass_;
@@ -95,8 +101,9 @@ Result<> Directory::follow_listeners() {
         const list_head& list = subnet_.dev.mc.list;
         for (list_head* at = list.next; at != &list; at = at->next) {
             const LinkAddress& address = LinkAddress::at(owner_of(at, &netdev_hw_addr::list).addr);
-            if (address.is_ip_group())
-                TRY(listen_to(address.gid.in_partition(pkey)));
+            const Gid group = address.gid.in_partition(pkey);
+            if (address.is_ip_group() && !is_left_to_user(group))
+                TRY(listen_to(group));
         }
     }
 
@@ -111,6 +118,10 @@ Result<> Directory::follow_listeners() {
 
 void Directory::mark_outdated() {
     registry_.for_each([](Destination& each) { each.post(Destination::kOutdated); });
+}
+
+void Directory::describe(Callback<const DestinationFacts&> visit) {
+    registry_.for_each([&](Destination& each) { visit(each.facts()); });
 }
 
 void Directory::reap() {

@@ -18,11 +18,15 @@ public:
     // For ndo_start_xmit. Consumes the skb, which starts at its link header.
     void transmit(sk_buff& skb, bool more);
 
+    // From any context. If set, groups that a verbs program has joined are left to it.
+    void set_user_multicast(bool on) { user_multicast_.store(on); }
+    bool user_multicast() const { return user_multicast_.load(); }
+
     // The rest is for the control context.
 
     // Joins the broadcast group. Packets are dropped until that is granted and admit() is called.
     Result<> open();
-    void admit() { admitting_.store_release(true); }
+    void admit() { registry_.admit(); }
     // Leaves every group and forgets every path.
     void close();
 
@@ -32,6 +36,8 @@ public:
     // Joins and leaves groups to match the stack's list.
     Result<> follow_listeners();
     void mark_outdated();
+    // `visit` does not sleep.
+    void describe(Callback<const DestinationFacts&> visit);
     void forget(Destination& destination) { registry_.forget(destination); }
 
     // Frees what was forgotten, as far as the packet path and the card are done with it.
@@ -41,9 +47,10 @@ private:
     bool pass_on(sk_buff& skb, bool more);
     Result<Destination*> find_or_add(const Gid& gid, bool limited = true);
     Result<> listen_to(const Gid& group);
+    bool is_left_to_user(const Gid& group);
 
-    Atomic<bool> admitting_;
     Atomic<u16> pkey_;
+    Atomic<bool> user_multicast_;
     Subnet& subnet_;
     Registry<Destination> registry_;
 

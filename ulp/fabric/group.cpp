@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "fabric/group.hpp"
 
+#include "fabric/trace.hpp"
+
 namespace ipoib {
 namespace {
 
@@ -10,6 +12,7 @@ constexpr u8 kMaxWarnings = 20;
 
 bool Group::react(u32 events) {
     using enum GroupState::Event;
+    state_.broadcast = is_broadcast();
     if (events & kNews)
         read_news();
     if (events & kOutdated)
@@ -36,12 +39,15 @@ void Group::read_news() {
 }
 
 GroupState::Event Group::failure(int code) {
-    if (code == -EAGAIN)
+    if (code == -EAGAIN && state_.unready < GroupState::kUnreadyRetries)
         return GroupState::Event::Unready;
-    if (warnings_ < kMaxWarnings && net_ratelimit()) {
+    // The controller tells why there is no carrier.
+    if (is_broadcast() && !subnet().joined) {
+        subnet().join_error = code;
+    } else if (warnings_ < kMaxWarnings && net_ratelimit()) {
         ++warnings_;
-        netdev_warn(&subnet().dev, "cannot join the %s group %pI6c: %pe\n",
-                    is_broadcast() ? "broadcast" : "multicast", gid().bytes, ERR_PTR(code));
+        netdev_warn(&subnet().dev, "cannot join the group %pI6c: %pe\n", gid().bytes,
+                    ERR_PTR(code));
     }
     return GroupState::Event::Refused;
 }
@@ -50,12 +56,12 @@ void Group::advance(GroupState::Event event) {
     using enum GroupState::Action;
     if (retired())
         return;
-    GroupState::Step step = state_.advance(event);
+    GroupState::Step step = advance_traced(state_, event, subnet().dev, gid());
     if (step.action == Join) {
         if (const Result<> sent = send_join(); !sent)
-            step = state_.advance(failure(sent.code()));
+            step = advance_traced(state_, failure(sent.code()), subnet().dev, gid());
     }
-    restart_timer(step.timer_ms);
+    restart_timer(step.timer_ms, state_.phase == GroupState::Phase::Waiting);
     // The route and the attachment stay: they may still work while the subnet manager is away.
     if (step.action == Release || step.action == ReleaseAndDiscard)
         membership_.reset();
@@ -101,10 +107,13 @@ Result<> Group::define_link(const ib_sa_mcmember_rec& record) {
     const int group_mtu = rdma_mtu_enum_to_int(&port.device(), port.number(), record.mtu);
     if (group_mtu <= 0)
         return Error{-EPROTO};
-    const u32 mtu = min<u32>(group_mtu, port.max_mtu());
-    TRY(subnet().data_path.set_link(__builtin_bswap32(record.qkey), mtu));
+    const LinkParameters link{__builtin_bswap32(record.qkey), min<u32>(group_mtu, port.max_mtu())};
+    // Every other group and path was made for the link as it was.
+    if (subnet().joined && link != subnet().link)
+        subnet().agenda.mark(stale::kBounced);
+    TRY(subnet().data_path.set_link(link));
     subnet().broadcast = record;
-    subnet().frame_mtu = mtu;
+    subnet().link = link;
     return {};
 }
 

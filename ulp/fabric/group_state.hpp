@@ -14,6 +14,9 @@ struct GroupState {
         Member,
         Quiet,  // a member only to send, with nothing sent in this period so far
     };
+    static constexpr const char* kName = "group";
+    static constexpr const char* kPhaseNames[] = {"idle", "joining", "waiting", "member", "quiet"};
+
     enum class Event : u8 {
         Traffic,
         Listen,
@@ -36,6 +39,8 @@ struct GroupState {
     static constexpr u32 kIdlePeriodMs = 60'000;
     static constexpr u32 kFirstRetryMs = 2000;
     static constexpr u32 kLastRetryMs = 16'000;
+    // The whole link waits for this group, and no event tells that a partition has gained one.
+    static constexpr u32 kLastBroadcastRetryMs = 4000;
     static constexpr u32 kUnreadyRetryMs = 50;
     static constexpr u8 kUnreadyRetries = 20;
     static constexpr u8 kFailuresBeforeDiscard = 2;
@@ -44,6 +49,7 @@ struct GroupState {
     bool listening = false;
     u8 failures = 0;
     u8 unready = 0;
+    bool broadcast = false;
 
     // Whether the next packet must be reported as Traffic.
     constexpr bool watches_traffic() const { return phase == Phase::Idle || phase == Phase::Quiet; }
@@ -97,8 +103,9 @@ private:
             ++unready;
             return {Action::Release, kUnreadyRetryMs};
         }
-        const u32 delay = kFirstRetryMs << failures;
-        if (delay < kLastRetryMs)
+        const u32 doubled = kFirstRetryMs << failures;
+        const u32 delay = broadcast ? min(doubled, kLastBroadcastRetryMs) : doubled;
+        if (doubled < kLastRetryMs)
             ++failures;
         if (failures < kFailuresBeforeDiscard)
             return {Action::Release, delay};

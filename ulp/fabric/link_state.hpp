@@ -11,20 +11,24 @@ struct Identity {
     Gid gid{};
     Pkey pkey;  // as a full member
 
-    static constexpr Identity of(const PortView& port) {
-        return {port.gid, port.pkey.as_full_member()};
+    // `otherwise` names the partition if the port lacks the key.
+    static constexpr Identity of(const PortView& port, Pkey otherwise = {}) {
+        return {port.gid, (port.pkey.valid() ? port.pkey : otherwise).as_full_member()};
     }
     constexpr bool operator==(const Identity&) const = default;
 };
 
 struct LinkState {
     enum class Step { None, LeaveSubnet, StopQueues, Readdress, StartQueues, EnterSubnet };
+    static constexpr const char* kStepNames[] = {"none",      "leave-subnet", "stop-queues",
+                                                 "readdress", "start-queues", "enter-subnet"};
 
     // What is wanted, and what has happened.
     bool up = false;
     PortView port;
     bool bounced = false;
     bool broken = false;
+    bool suspended = false;
 
     // What is.
     Identity identity;
@@ -33,16 +37,15 @@ struct LinkState {
     bool on_subnet = false;
 
     // An interface whose key has gone keeps its old name for the partition.
-    constexpr Identity offered_identity() const {
-        return port.pkey.valid() ? Identity::of(port) : Identity{port.gid, identity.pkey};
-    }
+    constexpr Identity offered_identity() const { return Identity::of(port, identity.pkey); }
 
     constexpr Step next() const {
         const Identity offered = offered_identity();
-        const bool should_run = up && port.pkey.valid();
+        const bool should_run = up && !suspended && port.pkey.valid();
+        const bool reachable = port.active && !port.lacks_gid;
         const bool must_stop = running && (!should_run || broken || pkey_index != port.pkey_index ||
                                            identity.pkey != offered.pkey);
-        if (on_subnet && (must_stop || bounced || !port.active || identity != offered))
+        if (on_subnet && (must_stop || bounced || !reachable || identity != offered))
             return Step::LeaveSubnet;
         if (must_stop)
             return Step::StopQueues;
@@ -50,7 +53,7 @@ struct LinkState {
             return Step::Readdress;
         if (should_run && !running)
             return Step::StartQueues;
-        if (running && port.active && !on_subnet)
+        if (running && reachable && !on_subnet)
             return Step::EnterSubnet;
         return Step::None;
     }

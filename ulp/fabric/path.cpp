@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "fabric/path.hpp"
 
+#include "fabric/trace.hpp"
+
 namespace ipoib {
 
 bool Path::react(u32 events) {
@@ -25,13 +27,13 @@ bool Path::react(u32 events) {
 
 void Path::advance(PathState::Event event) {
     using enum PathState::Action;
-    PathState::Step step = state_.advance(event);
+    PathState::Step step = advance_traced(state_, event, subnet().dev, gid());
     if (step.action == Query && !send_query()) {
         query_.reset();
-        step = state_.advance(PathState::Event::Failed);
+        step = advance_traced(state_, PathState::Event::Failed, subnet().dev, gid());
         answer_waiters();
     }
-    restart_timer(step.timer_ms);
+    restart_timer(step.timer_ms, state_.phase == PathState::Phase::Holding);
     if (step.action == DiscardBacklog)
         discard_backlog();
     else if (step.action == Forget)
@@ -50,6 +52,8 @@ Result<> Path::use_answer() {
     const Box<PathQuery> query = ipoib::move(query_);
     TRY(install(TRY(query->create_address_handle())));
     record_ = query->record();
+    // Before the peer hears from us.
+    subnet().data_path.expect_traffic();
     has_record_ = true;
     return {};
 }

@@ -28,6 +28,7 @@ public:
 private:
     bool react(u32 events) override;
     void release() override;
+    const sa_path_rec* path() const override { return has_record_ ? &record_ : nullptr; }
 
     void advance(PathState::Event event);
     Result<> send_query();

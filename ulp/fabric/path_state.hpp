@@ -15,6 +15,9 @@ struct PathState {
         Holding,   // a query failed; wait before the next
         Resolved,
     };
+    static constexpr const char* kName = "path";
+    static constexpr const char* kPhaseNames[] = {"stale", "querying", "holding", "resolved"};
+
     enum class Event : u8 {
         Traffic,
         Answered,

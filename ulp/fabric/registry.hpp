@@ -19,6 +19,9 @@ public:
 
     Result<> init() { return table_.init(); }
 
+    // The packet path may look for objects, and add them, only while this holds.
+    bool admitting() const { return admitting_.load_acquire(); }
+
     // Under RCU.
     T* find(const LinkAddress& key) { return table_.find(key); }
 
@@ -48,6 +51,15 @@ public:
         const auto roll = roll_.lock();
         for (T& each : roll->all)
             visit(each);
+    }
+
+    void admit() { admitting_.store_release(true); }
+
+    // Once it returns, nothing adds an object or is still using one for a packet.
+    void close() {
+        if (admitting_.exchange(false))
+            synchronize_net();
+        forget_all();
     }
 
     void forget(T& one) {
@@ -85,6 +97,7 @@ private:
         u32 count = 0;
     };
 
+    Atomic<bool> admitting_;
     Table<LinkAddress, T, &T::entry> table_;
     SpinLocked<Roll, Exclude::Softirqs> roll_{"ipoib_registry"};
     Members forgotten_;  // owned

@@ -9,7 +9,7 @@ namespace ipoib {
 // All of these run in the control context.
 class Service {
 public:
-    virtual Result<> enter(const Identity& identity) = 0;
+    virtual Result<> enter(const Identity& identity, Qpn qpn) = 0;
     // Also undoes a failed enter().
     virtual void leave() = 0;
     // Ends each run. `joined` is whether the link can carry packets.

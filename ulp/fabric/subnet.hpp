@@ -33,7 +33,9 @@ struct Subnet : Pinned {
     // Set by the first grant of the broadcast group; it lasts through later rejoins.
     bool joined = false;
     ib_sa_mcmember_rec broadcast{};
-    u32 frame_mtu = 0;
+    LinkParameters link;
+    int join_error = 0;  // of the broadcast group
+    Atomic<u64> restarts;
 
     BacklogTotal backlog;
     // Owned; no longer published, but a CPU may have just read one.

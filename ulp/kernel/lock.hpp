@@ -70,8 +70,23 @@ private:
     T& object_;
 };
 
+// A sleeping lock, for state that is spread over several objects. `Owner` names its lockdep class.
+template <typename Owner>
+class Mutex : Pinned {
+public:
+    using Guard = ObjectGuard<mutex, mutex_lock, mutex_unlock>;
+
+    explicit Mutex(const char* name) { __mutex_init(&raw_, name, &lock_class<Mutex>); }
+    Guard lock() { return Guard{raw_}; }
+
+private:
+    mutex raw_{};
+};
+
 // Keeps ndo_start_xmit from running on one queue.
 using TxQueueGuard = ObjectGuard<netdev_queue, __netif_tx_lock_bh, __netif_tx_unlock_bh>;
+// The same for queue 0, from under another queue's lock.
+using FirstTxQueueGuard = ObjectGuard<netdev_queue, netif_tx_lock_nested, __netif_tx_unlock>;
 // Pauses every qdisc. It does not stop a device that has none, so it can order but not protect.
 using TransmitGuard = ObjectGuard<net_device, netif_tx_lock_bh, netif_tx_unlock_bh>;
 using AddressListGuard = ObjectGuard<net_device, netif_addr_lock_bh, netif_addr_unlock_bh>;

@@ -79,9 +79,9 @@ public:
     ~Array() { clear(); }
 
     // May sleep.
-    Result<> allocate(u32 size) {
+    Result<> allocate(u32 size, int node = NUMA_NO_NODE) {
         clear();
-        first_ = static_cast<T*>(kvcalloc(size, sizeof(T)));
+        first_ = static_cast<T*>(kvcalloc_node(size, sizeof(T), node));
         if (!first_)
             return Error{-ENOMEM};
         for (; size_ < size; ++size_)

@@ -26,6 +26,11 @@ constexpr T exchange(T& place, U next) {
 }
 
 template <typename T>
+constexpr void swap(T& a, T& b) {
+    a = exchange(b, ipoib::move(a));
+}
+
+template <typename T>
 constexpr T min(T a, T b) {
     return b < a ? b : a;
 }

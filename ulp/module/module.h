@@ -9,9 +9,14 @@
 
 struct ipoib_parameters {
 	bool rca;
+	char *tss;
 	int send_queue_size;
 	int recv_queue_size;
 	int max_nonsrq_conn_qp;
+	int debug_level;
+	int mcast_debug_level;
+	int data_debug_level;
+	int cm_data_debug_level;
 	const char *version;
 };
 
@@ -19,5 +24,7 @@ extern struct ipoib_parameters ipoib_config;
 
 int ipoib_load(void);
 void ipoib_unload(void);
+
+void ipoib_trace_state(const char *name, const char *machine, const u8 *gid, const char *state);
 
 #endif

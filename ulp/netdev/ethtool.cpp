@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 // What ethtool calls.
 #include "netdev/operations.hpp"
-#include "netdev/parameters.hpp"
+#include "netdev/self_test.hpp"
 #include "netdev/statistics.hpp"
+#include "netdev/tuning.hpp"
 
 namespace ipoib {
 namespace {
@@ -35,44 +36,45 @@ int get_link_settings(net_device* dev, ethtool_link_ksettings* settings) {
     return 0;
 }
 
-int get_coalescing(net_device* dev, ethtool_coalesce* settings,
-                   kernel_ethtool_coalesce* /*more_settings*/, netlink_ext_ack* /*reply*/) {
-    const Moderation moderation = Interface::of(dev).datagram().moderation();
-    settings->rx_coalesce_usecs = moderation.microseconds;
-    settings->rx_max_coalesced_frames = moderation.frames;
-    return 0;
+// ethtool has only these fixed words; the log has plainer ones.
+int get_link_obstacle(net_device* dev, ethtool_link_ext_state_info* info) {
+    const auto tell = [info](ethtool_link_ext_state state, u32 detail = 0) {
+        info->link_ext_state = state;
+        info->__link_ext_substate = detail;
+        return 0;
+    };
+    switch (Interface::of(dev).controller().find_obstacle()) {
+    case Obstacle::PortDown:
+        return tell(ETHTOOL_LINK_EXT_STATE_NO_CABLE);
+    case Obstacle::NoSubnetManager:
+    case Obstacle::JoinUnanswered:
+        return tell(ETHTOOL_LINK_EXT_STATE_AUTONEG,
+                    ETHTOOL_LINK_EXT_SUBSTATE_AN_NO_PARTNER_DETECTED);
+    case Obstacle::JoinRefused:
+        return tell(ETHTOOL_LINK_EXT_STATE_AUTONEG, ETHTOOL_LINK_EXT_SUBSTATE_AN_NO_HCD);
+    case Obstacle::NoPkey:
+    case Obstacle::NoGid:
+        return tell(ETHTOOL_LINK_EXT_STATE_LINK_LOGICAL_MISMATCH);
+    case Obstacle::QueuesFailed:
+        return tell(ETHTOOL_LINK_EXT_STATE_LINK_TRAINING_FAILURE);
+    default:
+        return -ENODATA;
+    }
 }
 
-int set_coalescing(net_device* dev, ethtool_coalesce* settings,
-                   kernel_ethtool_coalesce* /*more_settings*/, netlink_ext_ack* reply) {
-    if (settings->rx_coalesce_usecs > kMaxCoalescing)
-        return refuse(dev, reply, "rx-usecs is out of range: the most is 65535");
-    if (settings->rx_max_coalesced_frames > kMaxCoalescing)
-        return refuse(dev, reply, "rx-frames is out of range: the most is 65535");
-    const Moderation moderation{.frames = u16(settings->rx_max_coalesced_frames),
-                                .microseconds = u16(settings->rx_coalesce_usecs)};
-    return Interface::of(dev).moderate(moderation).code();
-}
-
-void get_ring_sizes(net_device* dev, ethtool_ringparam* sizes,
-                    kernel_ethtool_ringparam* /*more_sizes*/, netlink_ext_ack* /*reply*/) {
-    const DatagramPath::Config& config = Interface::of(dev).datagram().config();
-    sizes->rx_max_pending = kReceiveQueueSizes.most;
-    sizes->tx_max_pending = kSendQueueSizes.most;
-    sizes->rx_pending = config.receive_depth;
-    sizes->tx_pending = config.send_depth;
-}
-
-void get_channels(net_device* dev, ethtool_channels* channels) {
-    channels->max_rx = channels->rx_count = Interface::of(dev).datagram().rings().size();
-    channels->max_tx = channels->tx_count = DatagramPath::kSendQueues;
+void test_card(net_device* dev, ethtool_test* request, u64* results) {
+    if (!run_self_tests(Interface::of(dev), results))
+        request->flags |= ETH_TEST_FL_FAILED;
 }
 
 void visit_statistics(net_device* dev, auto visit) {
     for_each_statistic(Interface::of(dev), Callback<const Statistic&>::to(visit));
 }
 
+// A provider that receives by itself gives no view of what the card did.
 int count_strings(net_device* dev, int set) {
+    if (set == ETH_SS_TEST && !Interface::of(dev).accelerated())
+        return static_cast<int>(Span{kSelfTests}.size());
     if (set != ETH_SS_STATS)
         return -EOPNOTSUPP;
     int count = 0;
@@ -81,9 +83,12 @@ int count_strings(net_device* dev, int set) {
 }
 
 void get_strings(net_device* dev, u32 set, u8* strings) {
-    if (set != ETH_SS_STATS)
-        return;
     char* name = reinterpret_cast<char*>(strings);
+    if (set == ETH_SS_TEST) {
+        for (const char* const test : kSelfTests)
+            strscpy(exchange(name, name + ETH_GSTRING_LEN), test, ETH_GSTRING_LEN);
+        return;
+    }
     visit_statistics(dev, [&](const Statistic& statistic) {
         if (!statistic.group)
             strscpy(name, statistic.name, ETH_GSTRING_LEN);
@@ -101,15 +106,13 @@ void get_statistics(net_device* dev, ethtool_stats* /*header*/, u64* values) {
 }  // namespace
 
 constinit const ethtool_ops kEthtoolOperations = filled<ethtool_ops>([](ethtool_ops& it) {
-    it.supported_coalesce_params = ETHTOOL_COALESCE_RX_USECS | ETHTOOL_COALESCE_RX_MAX_FRAMES;
+    tuning::offer(it);
     it.get_drvinfo = get_driver_info;
     it.get_link = ethtool_op_get_link;
     it.get_link_ksettings = get_link_settings;
     it.get_ts_info = ethtool_op_get_ts_info;
-    it.get_coalesce = get_coalescing;
-    it.set_coalesce = set_coalescing;
-    it.get_ringparam = get_ring_sizes;
-    it.get_channels = get_channels;
+    it.get_link_ext_state = get_link_obstacle;
+    it.self_test = test_card;
     it.get_sset_count = count_strings;
     it.get_strings = get_strings;
     it.get_ethtool_stats = get_statistics;

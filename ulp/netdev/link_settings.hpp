@@ -6,26 +6,43 @@
 
 namespace ipoib {
 
-// The address and the MTU need RTNL, which the control context may not take. So they change in a
-// work item that nothing awaits under RTNL, and the carrier rises only once they are in place.
+// The address and the MTU need RTNL, which the control context may not take. So they change later,
+// in apply(), and the carrier rises only once they are in place.
 class LinkSettings : Pinned {
 public:
-    LinkSettings(net_device& dev, const Port& port);
+    // `ask_for_rtnl` asks for a call of apply(), and does not sleep.
+    LinkSettings(net_device& dev, const Port& port, const net_device_ops& lower,
+                 Callback<> ask_for_rtnl)
+        : dev_{dev},
+          lower_{lower},
+          ask_for_rtnl_{ask_for_rtnl},
+          port_mtu_{payload_mtu(port.max_mtu())} {}
 
     // Before the device is registered.
-    void init(Qpn qpn, u8 flags, const Identity& identity);
+    void init(const Identity& identity);
+    void init_address(Qpn qpn, u8 flags);
 
     // From the control context.
     void report(const LinkStatus& status);
 
     // Under RTNL.
+    void apply();
+    // When the stack has noticed a change of the carrier.
+    void tell_peers_of_new_address();
     Result<> change_mtu(u32 mtu);
     // The MTU becomes this, which is then its limit; or with 0, again one that datagrams can have.
     void set_connected_mtu(u32 mtu);
 
 private:
-    struct Settings {
+    struct Address {
         Identity identity;
+        Qpn qpn{};
+
+        bool operator==(const Address&) const = default;
+    };
+
+    struct Settings {
+        Address address;
         u32 frame_mtu = 0;
 
         bool operator==(const Settings&) const = default;
@@ -36,17 +53,20 @@ private:
         Settings wanted;
         Settings shown;
         bool usable = false;
+        bool paused = false;
     };
 
-    void apply();
     void update_carrier(const State& state);
-    void write_addresses(const Identity& identity);
+    void pause_carrier(bool paused);
+    void write_address(const Address& address);
+    Result<> write_datagram_mtu(u32 mtu);
     void show_mtu(u32 mtu);
     u32 datagram_mtu() const { return min(chosen_mtu_, link_mtu_); }
 
     net_device& dev_;
+    const net_device_ops& lower_;
+    const Callback<> ask_for_rtnl_;
     const u32 port_mtu_;
-    Qpn qpn_{};
     u8 flags_ = 0;
 
     // Under RTNL.
@@ -54,9 +74,9 @@ private:
     u32 link_mtu_ = port_mtu_;
     u32 connected_mtu_ = 0;
     bool applying_ = false;
+    bool peers_know_address_ = true;
 
     SpinLocked<State> state_{"ipoib_link_settings"};
-    Work<LinkSettings, &LinkSettings::apply> work_;
 };
 
 }  // namespace ipoib

@@ -13,9 +13,24 @@ void adjust(const char* name, int& size, QueueSizeRange range) {
                     range.least, range.most, size);
 }
 
+Result<Tss> parse_tss() {
+    constexpr const char* kWords[] = {"peers", "all", "off"};
+    for (u32 index = 0; index < Span{kWords}.size(); ++index) {
+        if (sysfs_streq(ipoib_config.tss, kWords[index]))
+            return static_cast<Tss>(index);
+    }
+    LOG_WARNING("tss=%s is not peers, all or off", ipoib_config.tss);
+    return Error{-EINVAL};
+}
+
 }  // namespace
 
-void adjust_parameters() {
+Tss transmit_spreading() {
+    return parse_tss().take();
+}
+
+Result<> adjust_parameters() {
+    TRY(parse_tss());
     adjust("send_queue_size", ipoib_config.send_queue_size, kSendQueueSizes);
     adjust("recv_queue_size", ipoib_config.recv_queue_size, kReceiveQueueSizes);
 
@@ -24,6 +39,7 @@ void adjust_parameters() {
         limit != requested)
         LOG_WARNING("max_nonsrq_conn_qp=%d is not from 0 to %d; using %d", requested,
                     kMaxUnsharedConnections, limit);
+    return {};
 }
 
 }  // namespace ipoib

@@ -2,7 +2,7 @@
 // The module's parameters, and the ranges of what users can set.
 #pragma once
 
-#include "kernel/utility.hpp"
+#include "kernel/result.hpp"
 
 namespace ipoib {
 
@@ -27,6 +27,10 @@ constexpr int kMaxUnsharedConnections = 4096;
 constexpr u32 kMaxCoalescing = 0xffff;
 
 // Brings each into its range and logs the change. Nothing writes them afterwards.
-void adjust_parameters();
+Result<> adjust_parameters();
+
+// Which peers get datagrams from a send queue for each core.
+enum class Tss { Peers, All, Off };
+Tss transmit_spreading();
 
 }  // namespace ipoib

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "netdev/statistics.hpp"
 
+#include "netdev/operations.hpp"
+
 namespace ipoib {
 namespace {
 
@@ -14,8 +16,8 @@ Span<const Box<Lane>> lanes_of(const Interface& interface) {
 }
 
 void for_each_receiver(const Interface& interface, auto visit) {
-    for (const Box<ReceiveRing>& ring : interface.datagram().rings())
-        visit(ring->counters());
+    for (const RingRecord& ring : interface.datagram()->rings())
+        visit(ring.counters);
     for (const Box<Lane>& lane : lanes_of(interface))
         visit(lane->received);
 }
@@ -26,9 +28,16 @@ u64 received(const Interface& interface, Counter ReceiveCounters::* which) {
     return sum;
 }
 
+u64 sent(const Interface& interface, Counter SendRecord::* which) {
+    u64 sum = 0;
+    for (const SendRecord& queue : interface.datagram()->senders())
+        sum += (queue.*which).read();
+    return sum;
+}
+
 void report_totals(Interface& interface, Report report) {
     rtnl_link_stats64 totals{};
-    add_totals(interface, totals);
+    interface.dev().netdev_ops->ndo_get_stats64(&interface.dev(), &totals);
     report({"rx_packets", totals.rx_packets});
     report({"tx_packets", totals.tx_packets});
     report({"rx_bytes", totals.rx_bytes});
@@ -54,12 +63,12 @@ void report_receiving(const Interface& interface, Report report) {
 }
 
 void report_sending(Interface& interface, Report report) {
-    const SendQueue& queue = interface.datagram().send_queue();
-    report({"lso_sends", queue.counters().lso_sends.read()});
-    report({"lso_segments", queue.counters().lso_segments.read()});
-    report({"tx_doorbells", queue.counters().doorbells.read()});
-    report({"tx_completions", queue.completion_counters().completions.read()});
-    report({"tx_queue_stops", queue.counters().stops.read()});
+    report({"lso_sends", sent(interface, &SendRecord::lso_sends)});
+    report({"lso_segments", sent(interface, &SendRecord::lso_segments)});
+    report({"tx_doorbells", sent(interface, &SendRecord::doorbells)});
+    report({"tx_completions", sent(interface, &SendRecord::completions)});
+    report({"tx_queue_stops", sent(interface, &SendRecord::stops)});
+    report({"queue_restarts", interface.controller().restarts()});
 
     const Drops& drops = interface.drops();
     report({"tx_drop_runt", drops.count(Drop::Runt)});
@@ -96,8 +105,8 @@ void report_connections(const Endpoint& endpoint, Report report) {
     u64 posts = 0;
     u64 buffers = 0;
     for (const Box<MessageQueue>& queue : endpoint.shared_queues) {
-        posts += queue->posts();
-        buffers += queue->buffers_posted();
+        posts += queue->refills().posts.read();
+        buffers += queue->refills().requests.read();
     }
     report({"srq_posts", posts});
     report({"srq_buffers_posted", buffers});
@@ -110,9 +119,68 @@ void report_receiver(const ReceiveCounters& counters, const char* group, u32 ind
     report({"alloc_failures", counters.allocation_failures.read(), group, index});
 }
 
+void add_received(const ReceiveCounters& counters, netdev_queue_stats_rx& sum) {
+    sum.packets += counters.packets.read();
+    sum.bytes += counters.bytes.read();
+    sum.alloc_fail += counters.allocation_failures.read();
+}
+
+void add_sent(const SendRecord& record, netdev_queue_stats_tx& sum) {
+    sum.packets += record.packets.read();
+    sum.bytes += record.bytes.read();
+    sum.stop += record.stops.read();
+}
+
+// The core marks every counter as absent, and reports those that are set.
+void clear(netdev_queue_stats_rx& sum) {
+    sum.packets = sum.bytes = sum.alloc_fail = 0;
+}
+
+void clear(netdev_queue_stats_tx& sum) {
+    sum.packets = sum.bytes = sum.stop = 0;
+}
+
+void get_ring_statistics(net_device* dev, int index, netdev_queue_stats_rx* sum) {
+    clear(*sum);
+    const DatagramPath& path = *Interface::of(dev).datagram();
+    for (u32 ring = index; ring < path.config().rings(); ring += path.config().receive_queues)
+        add_received(path.rings()[ring].counters, *sum);
+}
+
+void get_send_queue_statistics(net_device* dev, int index, netdev_queue_stats_tx* sum) {
+    clear(*sum);
+    add_sent(Interface::of(dev).datagram()->senders()[index], *sum);
+}
+
+// All that is not in a present queue: connections, and queues that have been given up.
+void get_other_statistics(net_device* dev, netdev_queue_stats_rx* rx, netdev_queue_stats_tx* tx) {
+    const Interface& interface = Interface::of(dev);
+    const DatagramPath& path = *interface.datagram();
+    clear(*rx);
+    clear(*tx);
+    for (u32 index = path.config().rings(); index < path.rings().size(); ++index)
+        add_received(path.rings()[index].counters, *rx);
+    for (u32 index = path.config().send_queues; index < path.senders().size(); ++index)
+        add_sent(path.senders()[index], *tx);
+    for (const Box<Lane>& lane : lanes_of(interface)) {
+        add_received(lane->received, *rx);
+        tx->packets += lane->sent.read(Lane::Sent::Packets);
+        tx->bytes += lane->sent.read(Lane::Sent::Bytes);
+    }
+}
+
 }  // namespace
 
+constinit const netdev_stat_ops kQueueStatistics{.get_queue_stats_rx = get_ring_statistics,
+                                                 .get_queue_stats_tx = get_send_queue_statistics,
+                                                 .get_base_stats = get_other_statistics};
+
 void add_totals(Interface& interface, rtnl_link_stats64& totals) {
+    totals.tx_dropped += interface.drops().total();
+    totals.tx_errors += interface.drops().count(Drop::Oversize);
+    if (!interface.datagram())
+        return;
+
     for_each_receiver(interface, [&](const ReceiveCounters& counters) {
         totals.rx_packets += counters.packets.read();
         totals.rx_bytes += counters.bytes.read();
@@ -128,13 +196,11 @@ void add_totals(Interface& interface, rtnl_link_stats64& totals) {
     if (const ConnectedMode* const connected = interface.connected())
         totals.rx_dropped += connected->endpoint().counts.read(CmCount::Undelivered);
 
-    const SendQueue& queue = interface.datagram().send_queue();
-    totals.tx_packets += queue.counters().packets.read();
-    totals.tx_bytes += queue.counters().bytes.read();
-    totals.tx_dropped += interface.drops().total();
-    totals.tx_errors += queue.counters().post_errors.read() +
-                        queue.completion_counters().errors.read() +
-                        interface.drops().count(Drop::Oversize);
+    for (const SendRecord& queue : interface.datagram()->senders()) {
+        totals.tx_packets += queue.packets.read();
+        totals.tx_bytes += queue.bytes.read();
+        totals.tx_errors += queue.post_errors.read() + queue.errors.read();
+    }
 }
 
 void for_each_statistic(Interface& interface, Report report) {
@@ -144,13 +210,18 @@ void for_each_statistic(Interface& interface, Report report) {
     if (const ConnectedMode* const connected = interface.connected())
         report_connections(connected->endpoint(), report);
 
-    u32 index = 0;
-    for (const Box<ReceiveRing>& ring : interface.datagram().rings()) {
-        report_receiver(ring->counters(), "rx", index, report);
-        report({"posts", ring->refill().posts(), "rx", index});
-        report({"buffers_posted", ring->refill().requests_posted(), "rx", index++});
+    const DatagramPath& path = *interface.datagram();
+    for (u32 index = 0; index < path.config().rings(); ++index) {
+        const RingRecord& ring = path.rings()[index];
+        report_receiver(ring.counters, "rx", index, report);
+        report({"posts", ring.refills.posts.read(), "rx", index});
+        report({"buffers_posted", ring.refills.requests.read(), "rx", index});
     }
-    index = 0;
+    for (u32 index = 0; index < path.config().send_queues; ++index) {
+        report({"packets", path.senders()[index].packets.read(), "tx", index});
+        report({"bytes", path.senders()[index].bytes.read(), "tx", index});
+    }
+    u32 index = 0;
     for (const Box<Lane>& lane : lanes_of(interface))
         report_receiver(lane->received, "cm", index++, report);
 }

@@ -16,7 +16,7 @@ struct Statistic {
     u32 index = 0;
 };
 
-// Reports the lines of `ethtool -S`, always the same ones in the same order.
+// Under RTNL. Reports the lines of `ethtool -S`.
 void for_each_statistic(Interface& interface, Callback<const Statistic&> report);
 
 }  // namespace ipoib

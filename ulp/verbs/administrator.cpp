@@ -99,6 +99,13 @@ Result<> Membership::join(const Request& request) {
     return {};
 }
 
+bool Membership::has_listener(const Port& port, const Gid& group) {
+    ib_gid gid = group.raw();
+    ib_sa_mcmember_rec record{};
+    return ib_sa_get_mcmember_rec(&port.device(), port.number(), &gid, &record) == 0 &&
+           (record.join_state & ~static_cast<u8>(Role::Sender));
+}
+
 // Any other return value would make ib_core free the member behind our back.
 int Membership::changed(int status, ib_sa_multicast* member) {
     Membership& self = *static_cast<Membership*>(member->context);

@@ -57,6 +57,8 @@ public:
     Membership(const Port& port, Callback<> on_news) : port_{port}, on_news_{on_news} {}
 
     Result<> join(const Request& request);
+    // Whether anything on this host, a verbs program say, has joined other than only to send.
+    static bool has_listener(const Port& port, const Gid& group);
 
     // 0 once granted, -ENETRESET once the subnet has forgotten it, and any other error for a
     // refusal. -EINPROGRESS if nothing has happened since the last call.

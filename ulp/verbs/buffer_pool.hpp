@@ -2,7 +2,7 @@
 // Equal buffers cut from recycled pages that stay mapped for the card.
 #pragma once
 
-#include "kernel/memory.hpp"
+#include "verbs/port.hpp"
 
 namespace ipoib {
 
@@ -23,14 +23,15 @@ public:
         napi_struct* napi;  // may be null
     };
 
-    Result<> create(ib_device& device, const Config& config) {
+    Result<> create(const Port& port, const Config& config) {
+        ib_device& device = port.device();
         // Software providers have no DMA device and read scatter addresses as pointers.
         mapped_ = !ib_uses_virt_dma(&device);
         buffer_size_ = config.buffer_size;
         const u32 per_page = (PAGE_SIZE << config.page_order) / config.buffer_size;
-        pool_ = TRY(Pool::adopt(page_pool_create(
-            config.page_order, config.buffers / per_page + 1, NUMA_NO_NODE,
-            mapped_ ? device.dma_device : nullptr, config.direction, config.napi)));
+        pool_ = TRY(Pool::adopt(page_pool_create(config.page_order, config.buffers / per_page + 1,
+                                                 port.node(), mapped_ ? device.dma_device : nullptr,
+                                                 config.direction, config.napi)));
         return {};
     }
 

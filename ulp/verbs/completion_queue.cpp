@@ -2,17 +2,21 @@
 #include "verbs/completion_queue.hpp"
 
 namespace ipoib {
-namespace {
 
-void on_completion(ib_cq* /*cq*/, void* napi) {
-    static_cast<Napi*>(napi)->schedule();
+void CompletionQueue::on_completion(ib_cq* /*cq*/, void* self) {
+    static_cast<CompletionQueue*>(self)->napi_.schedule();
 }
 
-}  // namespace
+// A CQ has no event but its error.
+void CompletionQueue::on_event(ib_event* /*event*/, void* self) {
+    static_cast<CompletionQueue*>(self)->on_error_();
+}
 
-// An error of the queue itself also breaks its QPs, which report it.
-Result<> CompletionQueue::init(ib_device& device, u32 depth, u32 vector) {
-    cq_ = TRY(OwnedCq::adopt(ib_create_cq(&device, on_completion, nullptr, &napi_, depth, vector)));
+Result<> CompletionQueue::init(const Port& port, u32 depth, u32 vector) {
+    cq_ = TRY(
+        OwnedCq::adopt(ib_create_cq(&port.device(), on_completion, on_event, this, depth, vector)));
+    if (Result<u32> irq = port.extensions().irq_of(vector))
+        netif_napi_set_irq(napi_.raw(), static_cast<int>(irq.take()));
     return {};
 }
 

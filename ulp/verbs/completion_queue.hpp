@@ -3,7 +3,7 @@
 #pragma once
 
 #include "kernel/napi.hpp"
-#include "verbs/handles.hpp"
+#include "verbs/port.hpp"
 
 namespace ipoib {
 
@@ -11,6 +11,8 @@ namespace ipoib {
 struct Moderation {
     u16 frames = 0;
     u16 microseconds = 0;
+
+    bool operator==(const Moderation&) const = default;
 };
 
 // May sleep. A card that cannot moderate simply does not.
@@ -50,9 +52,13 @@ private:
 
 class CompletionQueue : Pinned {
 public:
-    CompletionQueue(net_device& dev, Napi::Use use, Napi::Poll poll) : napi_{dev, use, poll} {}
+    // `on_error` runs, in any context, when the card has given the queue up.
+    CompletionQueue(net_device& dev, Napi::Use use, Napi::Poll poll, Callback<> on_error)
+        : napi_{dev, use, poll}, on_error_{on_error} {}
 
-    Result<> init(ib_device& device, u32 depth, u32 vector);
+    Result<> init(const Port& port, u32 depth, u32 vector);
+    // For a queue that must be leaked, and so outlives its owner and the module.
+    void silence() { cq_->event_handler = nullptr; }
 
     static CompletionQueue& of(napi_struct* napi) {
         return owner_of(&Napi::of(napi), &CompletionQueue::napi_);
@@ -75,7 +81,11 @@ public:
     void discard_all();
 
 private:
+    static void on_completion(ib_cq* cq, void* self);
+    static void on_event(ib_event* event, void* self);
+
     Napi napi_;
+    const Callback<> on_error_;
     OwnedCq cq_;  // goes first, and with it the interrupts that schedule napi_
     CompletionBatch batch_;
 };

@@ -16,6 +16,8 @@ public:
         return Extensions{device, port, usable ? table : nullptr};
     }
 
+    Extensions() = default;
+
     bool present() const { return table_; }
 
     // 0 if the port cannot spread what it receives.
@@ -25,6 +27,15 @@ public:
 
     // Only if max_group_size() is not 0.
     const ib_ext_verbs& groups() const { return *table_; }
+
+    bool hashes_by_toeplitz() const {
+        return has(IB_EXT_CAP_QP_GROUPS) && table_->hashes_by_toeplitz(device_);
+    }
+
+    bool swaps_queues() const { return has(IB_EXT_CAP_SWAP_QUEUES); }
+    Result<> swap_queues(ib_qp& a, ib_qp& b) const {
+        return check(swaps_queues() ? table_->swap_queues(&a, &b) : -EOPNOTSUPP);
+    }
 
     Result<u32> irq_of(u32 vector) const {
         const int irq =
@@ -39,9 +50,9 @@ private:
 
     bool has(ib_ext_caps capability) const { return table_ && (table_->caps & capability); }
 
-    ib_device* device_;
-    u32 port_;
-    const ib_ext_verbs* table_;
+    ib_device* device_ = nullptr;
+    u32 port_ = 0;
+    const ib_ext_verbs* table_ = nullptr;
 };
 
 }  // namespace ipoib

@@ -8,12 +8,20 @@
 
 namespace ipoib {
 
+// What an interface asks of its port.
+struct Claim {
+    Pkey pkey;     // if not valid(), whichever is first in the port's table
+    u64 guid = 0;  // if 0, the port's own
+};
+
 // What the fabric offers an interface at one moment.
 struct PortView {
     bool active = false;
     Gid gid{};
     Pkey pkey;  // not valid() if the port lacks the key
     u16 pkey_index = 0;
+    bool cabled = false;
+    bool lacks_gid = false;
 };
 
 // The ports take turns over blocks of `count` vectors. A block never wraps, so its vectors are
@@ -22,46 +30,67 @@ constexpr u32 first_of_vector_block(u32 port_index, u32 count, u32 vectors) {
     return port_index % max(vectors / count, 1U) * count;
 }
 
+// It outlasts a reset of the card, for which the RDMA core makes a new device.
 class Port : Pinned {
 public:
-    Port(ib_device& device, u32 number, ib_sa_client& sa_client)
-        : device_{device},
-          number_{number},
-          sa_client_{sa_client},
-          extensions_{Extensions::discover(device, number)} {}
+    Port(u32 number, ib_sa_client& sa_client) : number_{number}, sa_client_{sa_client} {}
 
-    Result<> init();
+    // `cores` is how many to spread over, if the card has the vectors.
+    Result<> attach(ib_device& device, u32 cores);
+    // Nothing that was made in the protection domain may be left.
+    void detach() { pd_.reset(); }
 
-    ib_device& device() const { return device_; }
+    // These still hold after detach().
     u32 number() const { return number_; }
-    u32 index() const { return number_ - rdma_start_port(&device_); }
+    u32 index() const { return index_; }
+    int node() const { return node_; }
+    // The longest frame that the port can ever carry.
+    u32 max_mtu() const { return max_mtu_; }
+    u32 max_send_segments() const { return max_send_segments_; }
+    bool has(ib_device_cap_flags flag) const { return device_flags_ & flag; }
+    bool has(ib_kernel_cap_flags flag) const { return kernel_flags_ & flag; }
+    u32 vectors() const { return vectors_; }
+    u32 cores() const { return cores_; }
+    // The interrupt vector and the CPU of our `core`th core. The card's own node comes first.
+    u32 vector_of(u32 core) const { return (first_vector_ + core) % vectors_; }
+    u32 cpu_of(u32 core) const { return cpumask_local_spread(first_vector_ + core, node_); }
+
+    // The rest only while attached.
+    ib_device& device() const { return *device_; }
     ib_pd& pd() const { return *pd_; }
     u32 lkey() const { return pd_->local_dma_lkey; }
     ib_sa_client& sa_client() const { return sa_client_; }
     const Extensions& extensions() const { return extensions_; }
 
-    // The longest frame that the port can ever carry.
-    u32 max_mtu() const { return max_mtu_; }
-
-    bool has(ib_device_cap_flags flag) const { return device_.attrs.device_cap_flags & flag; }
-    bool has(ib_kernel_cap_flags flag) const { return device_.attrs.kernel_cap_flags & flag; }
-
-    u32 vectors() const { return max(device_.num_comp_vectors, 1); }
-    u32 first_vector(u32 count) const { return first_of_vector_block(index(), count, vectors()); }
-
     // These may sleep.
-    // Gives each of several vectors a CPU of its own, if the provider tells their interrupts.
-    void place_interrupts(u32 first_vector, u32 count) const;
-    Result<PortView> view() const;
+    // Gives each core's vector its CPU, if the provider tells their interrupts.
+    void place_interrupts() const;
+    // Fails with -EOPNOTSUPP unless the provider has a data path of its own.
+    Result<rdma_netdev_alloc_params> accelerator() const;
+    Result<Gid> own_gid() const;
+    // Leaves the port looking down, which spares the card a question.
+    Result<PortView> addresses(const Claim& claim) const;
+    Result<PortView> view(const Claim& claim) const;
     Result<u32> megabits_per_second() const;
 
 private:
-    ib_device& device_;
+    Result<ib_port_attr> attributes() const;
+    bool has_gid(const Gid& gid) const;
+
+    ib_device* device_ = nullptr;
     const u32 number_;
     ib_sa_client& sa_client_;
-    const Extensions extensions_;
+    Extensions extensions_;
     OwnedPd pd_;
+    u64 device_flags_ = 0;
+    u64 kernel_flags_ = 0;
+    u32 index_ = 0;
+    int node_ = NUMA_NO_NODE;
     u32 max_mtu_ = 0;
+    u32 max_send_segments_ = 0;
+    u32 vectors_ = 1;
+    u32 cores_ = 1;
+    u32 first_vector_ = 0;
 };
 
 // Reports a port's events, in process context, for as long as it exists.

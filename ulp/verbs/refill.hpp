@@ -13,6 +13,13 @@ class Refill : Pinned {
 public:
     static constexpr u32 kChain = 16;
 
+    struct Counts {
+        Counter posts;
+        Counter requests;
+    };
+
+    explicit Refill(Counts& counts) : counts_{counts} {}
+
     // Forgets all requests. `depth` of them are to come through give_back().
     void reset(u32 depth) {
         first_ = nullptr;
@@ -47,22 +54,19 @@ public:
             for (; first_ != refused; first_ = first_->next)
                 --waiting_;
         }
-        ++posts_;
-        posted_ += offered - waiting_;
+        ++counts_.posts;
+        counts_.requests += offered - waiting_;
         return check(code);
     }
 
     u32 waiting() const { return waiting_; }
-    u64 posts() const { return posts_.read(); }
-    u64 requests_posted() const { return posted_.read(); }
 
 private:
     ib_recv_wr* first_ = nullptr;
     ib_recv_wr** end_ = &first_;
     u32 waiting_ = 0;
     u32 threshold_ = 1;
-    Counter posts_;
-    Counter posted_;
+    Counts& counts_;
 };
 
 }  // namespace ipoib

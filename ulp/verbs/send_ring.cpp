@@ -4,7 +4,7 @@
 namespace ipoib {
 
 Result<> SendRing::init(u32 depth) {
-    TRY(slots_.allocate(depth));
+    TRY(slots_.allocate(depth, port_.node()));
     for (u32 index = 0; index < depth; ++index) {
         Slot& slot = slots_[index];
         slot.request.wr.next = &slot_at(index + 1).request.wr;
@@ -16,11 +16,11 @@ Result<> SendRing::init(u32 depth) {
 }
 
 Result<> SendRing::start(ib_qp& qp) {
-    TRY(pool_.create(port_.device(), {.buffer_size = kCopyLimit,
-                                      .page_order = 0,
-                                      .buffers = depth(),
-                                      .direction = DMA_BIDIRECTIONAL,
-                                      .napi = nullptr}));
+    TRY(pool_.create(port_, {.buffer_size = kCopyLimit,
+                             .page_order = 0,
+                             .buffers = depth(),
+                             .direction = DMA_BIDIRECTIONAL,
+                             .napi = nullptr}));
     for (Slot& slot : slots_) {
         slot.copy = pool_.allocate(kMaySleep);
         if (!slot.copy.owner)

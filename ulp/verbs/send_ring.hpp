@@ -41,7 +41,7 @@ public:
     };
 
     static u32 max_segments(const Port& port) {
-        return clamp<u32>(port.device().attrs.max_send_sge, 1, kMaxSegments);
+        return min(port.max_send_segments(), kMaxSegments);
     }
 
     explicit SendRing(const Port& port) : port_{port}, max_segments_{max_segments(port)} {}

@@ -39,6 +39,10 @@ struct Pkey {
 };
 
 struct Gid {
+    struct Halves {
+        u64 high, low;
+    };
+
     u8 bytes[16];
 
     static constexpr Gid from(const ib_gid& gid) { return __builtin_bit_cast(Gid, gid); }
@@ -64,10 +68,13 @@ struct Gid {
         return stamped;
     }
 
+    // The second half, as it lies in memory.
+    constexpr u64 guid() const { return __builtin_bit_cast(Halves, *this).low; }
+    constexpr Gid with_guid(u64 guid) const {
+        return __builtin_bit_cast(Gid, Halves{__builtin_bit_cast(Halves, *this).high, guid});
+    }
+
     constexpr bool operator==(const Gid& other) const {
-        struct Halves {
-            u64 high, low;
-        };
         const auto a = __builtin_bit_cast(Halves, *this);
         const auto b = __builtin_bit_cast(Halves, other);
         return a.high == b.high && a.low == b.low;
@@ -77,6 +84,8 @@ struct Gid {
 struct LinkAddress {
     // In either mode (RFC 4755, section 3.1).
     static constexpr u8 kAcceptsConnections = 0x80;
+    // It takes datagrams whose source is not their sender's advertised QPN, as Mellanox OFED does.
+    static constexpr u8 kAcceptsAnySource = 0x20;
 
     u8 flags;
     u8 qpn_bytes[3];

@@ -31,7 +31,7 @@ struct LinkHeader {
     static LinkHeader& at(void* bytes) { return *static_cast<LinkHeader*>(bytes); }
 };
 
-// These two take the linear part of an outgoing packet, which holds at least its link header.
+// These three take the linear part of an outgoing packet, which holds at least its link header.
 
 // ARP, or an IPv6 neighbour solicitation or advertisement.
 inline bool is_neighbour_message(Span<const u8> packet) {
@@ -52,6 +52,13 @@ inline bool suits_connection(Span<const u8> packet) {
     const LinkAddress& to = LinkAddress::at(packet.begin());
     return (to.flags & LinkAddress::kAcceptsConnections) && !to.gid.is_multicast() &&
            FrameHeader::at(&packet[sizeof(to)]).has_known_type() && !is_neighbour_message(packet);
+}
+
+// A host knows its own multicast by the source QPN, and some learn a peer's QPN from any packet.
+inline bool needs_advertised_qp(Span<const u8> packet, bool trusts_all_peers) {
+    const LinkAddress& to = LinkAddress::at(packet.begin());
+    return !(trusts_all_peers || (to.flags & LinkAddress::kAcceptsAnySource)) ||
+           to.gid.is_multicast() || is_neighbour_message(packet);
 }
 
 // The global route header.

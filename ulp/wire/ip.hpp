@@ -35,24 +35,39 @@ struct IpOutline {
     constexpr bool has_ports() const { return protocol == kTcp || protocol == kUdp; }
 };
 
-// Picks one of `choices` by a packet's addresses and ports. Unlike skb->hash, the pick does not
-// change when TCP times out.
-inline u32 pick_by_flow(u16 type, Span<const u8> head, u32 choices) {
-    // Multiples of the golden ratio spread evenly, so ports that go up in steps do too.
-    constexpr u32 kGolden = 0x9e3779b1;
-    const IpOutline ip = IpOutline::of(type, head);
-    u32 sum = 0;
-    for (u32 at = 0; at < ip.addresses.size(); at += 4) {
+// Of a packet's addresses and ports.
+struct FlowHash {
+    u32 value = 0;  // its high bits are the best mixed; 0 if this is not IP
+    bool has_ports = false;
+
+    static FlowHash of(u16 type, Span<const u8> head) {
+        // Multiples of the golden ratio spread evenly, so ports that go up in steps do too.
+        constexpr u32 kGolden = 0x9e3779b1;
+        const IpOutline ip = IpOutline::of(type, head);
+        u32 sum = 0;
+        for (u32 at = 0; at < ip.addresses.size(); at += 4)
+            sum = sum * kGolden + word_at(&ip.addresses[at]);
+
+        const bool has_ports = ip.has_ports() && head.size() >= ip.transport + 4;
+        if (has_ports) {
+            const u32 ports = word_at(&head[ip.transport]);
+            sum += (ports >> 16) + 257 * (ports & 0xffff);
+        }
+        return {sum * kGolden, has_ports};
+    }
+
+private:
+    static u32 word_at(const u8* bytes) {
         u32 word = 0;
-        __builtin_memcpy(&word, &ip.addresses[at], sizeof(word));
-        sum = sum * kGolden + __builtin_bswap32(word);
+        __builtin_memcpy(&word, bytes, sizeof(word));
+        return __builtin_bswap32(word);
     }
-    if (ip.has_ports() && head.size() >= ip.transport + 4) {
-        const u8* const ports = &head[ip.transport];
-        sum += (ports[0] << 8 | ports[1]) + 257 * (ports[2] << 8 | ports[3]);
-    }
-    const u32 hash = sum * kGolden;
-    return u64{hash} * choices >> 32;
+};
+
+// Picks one of `choices` for a packet's flow. Unlike skb->hash, the pick does not change when TCP
+// times out.
+inline u32 pick_by_flow(u16 type, Span<const u8> head, u32 choices) {
+    return u64{FlowHash::of(type, head).value} * choices >> 32;
 }
 
 }  // namespace ipoib

@@ -18,7 +18,6 @@ SHIM(void, kunit_differ_at, struct kunit *test, const char *file, int line, cons
 	KUNIT_FAIL(test, "%s:%d: %s is %lld, not %lld", file, line, what, got, wanted);
 }
 
-CONST(ETIMEDOUT);
 CONST(SKB_GSO_UDP_L4);
 TYPE(struct rnd_state);
 FUNC(msleep);
@@ -32,22 +31,21 @@ SHIM(struct page *, alloc_page, void)
 	return alloc_page(GFP_KERNEL | __GFP_ZERO);
 }
 
-FUNC(alloc_skb);
 FUNC(dev_close);
 FUNC(dev_open);
 FUNC(netdev_rx_handler_register);
 FUNC(netdev_rx_handler_unregister);
 FUNC(netif_xmit_stopped);
+FUNC(register_netdev);
+FUNC(unregister_netdev);
 FUNC(skb_get);
 FUNC(skb_get_rx_queue);
 FUNC(skb_mac_header);
-FUNC(skb_set_network_header);
 FUNC(skb_shared);
 
 TYPE(struct ib_ah);
 TYPE(struct ib_cq_init_attr);
 TYPE(struct ib_port_immutable);
-TYPE(struct rdma_netdev_alloc_params);
 CONST(RDMA_NODE_IB_CA);
 FUNC(_ib_alloc_device);
 FUNC(ib_dealloc_device);

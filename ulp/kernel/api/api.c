@@ -17,12 +17,15 @@
 #include "tables.h"
 #include "packets.h"
 #include "netdev.h"
+#include "ethtool.h"
 #include "rdma.h"
+#include "debugfs.h"
 
 /* Binding the entry points makes C++ check its definitions against them. */
 #include "ulp/module/module.h"
 FUNC(ipoib_load);
 FUNC(ipoib_unload);
+FUNC(ipoib_trace_state);
 DATA(ipoib_config);
 
 #if IS_ENABLED(CONFIG_KUNIT)

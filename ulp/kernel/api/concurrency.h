@@ -4,6 +4,7 @@
  * Initialisers take the lockdep key from the caller, or all users would share one class.
  */
 #include <linux/completion.h>
+#include <linux/mutex.h>
 #include <linux/rcupdate.h>
 #include <linux/spinlock.h>
 #include <linux/timer.h>
@@ -35,9 +36,19 @@ SHIM(void, smp_mb, void)
 	smp_mb();
 }
 
+TYPE(struct mutex);
+FUNC(__mutex_init);
+FUNC(mutex_unlock);
+SHIM(void, mutex_lock, struct mutex *lock)
+{
+	mutex_lock(lock);
+}
+
 TYPE(struct completion);
 FUNC(complete);
+FUNC(reinit_completion);
 FUNC(wait_for_completion);
+FUNC(wait_for_completion_timeout);
 
 SHIM(void, init_completion, struct completion *completion)
 {
@@ -46,6 +57,7 @@ SHIM(void, init_completion, struct completion *completion)
 
 TYPE(struct delayed_work);
 FUNC(cancel_delayed_work_sync);
+FUNC(cancel_work_sync);
 FUNC(destroy_workqueue);
 FUNC(mod_delayed_work);
 FUNC(queue_delayed_work);

@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /* Errors, memory, time, CPUs and text. */
+#include <linux/capability.h>
 #include <linux/cpumask.h>
 #include <linux/device.h>
 #include <linux/interrupt.h>
 #include <linux/jiffies.h>
 #include <linux/mm.h>
+#include <linux/pci.h>
 #include <linux/random.h>
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
@@ -19,11 +21,15 @@ CONST(EIO);
 CONST(EMSGSIZE);
 CONST(ENETRESET);
 CONST(ENODEV);
+CONST(ENOLINK);
 CONST(ENOMEM);
 CONST(ENOSPC);
+CONST(ENOTUNIQ);
 CONST(EOPNOTSUPP);
+CONST(EPERM);
 CONST(EPROTO);
 CONST(ERANGE);
+CONST(ETIMEDOUT);
 FUNC(IS_ERR);
 FUNC(PTR_ERR);
 FUNC(ERR_PTR);
@@ -44,9 +50,9 @@ SHIM(void *, kzalloc_node, size_t size, gfp_t gfp, int node)
 	return kzalloc_node(size, gfp, node);
 }
 
-SHIM(void *, kvcalloc, size_t count, size_t size)
+SHIM(void *, kvcalloc_node, size_t count, size_t size, int node)
 {
-	return kvcalloc(count, size, GFP_KERNEL);
+	return kvzalloc_node(array_size(count, size), GFP_KERNEL, node);
 }
 
 SHIM(void *, page_address, struct page *page)
@@ -64,14 +70,23 @@ SHIM(u32, offset_in_page, const void *address)
 	return offset_in_page(address);
 }
 
+CONST(CAP_NET_ADMIN);
+FUNC(capable);
 FUNC(get_random_u32);
 FUNC(restart_syscall);
 
 CONST(HZ);
 FUNC(msecs_to_jiffies);
+SHIM(unsigned long, jiffies_now, void)
+{
+	return jiffies;
+}
 
 CONST(NUMA_NO_NODE);
+TYPE(struct cpumask);
+FUNC(cpumask_clear);
 FUNC(cpumask_local_spread);
+FUNC(cpumask_set_cpu);
 
 SHIM(unsigned int, num_online_cpus, void)
 {
@@ -83,15 +98,33 @@ SHIM(int, irq_set_cpu, unsigned int irq, unsigned int cpu)
 	return irq_set_affinity(irq, cpumask_of(cpu));
 }
 
+TYPE(struct notifier_block);
+CONST(BUS_NOTIFY_UNBOUND_DRIVER);
+CONST(NOTIFY_DONE);
+SHIM(bool, dev_is_pci, const struct device *device)
+{
+	return dev_is_pci(device);
+}
+SHIM(int, pci_register_notifier, struct notifier_block *notifier)
+{
+	return bus_register_notifier(&pci_bus_type, notifier);
+}
+SHIM(void, pci_unregister_notifier, struct notifier_block *notifier)
+{
+	bus_unregister_notifier(&pci_bus_type, notifier);
+}
+
 TYPE(struct attribute_group);
 TYPE(struct device_attribute);
 FUNC(_printk);
 FUNC(dev_name);
+FUNC(kstrtouint);
 FUNC(snprintf);
+FUNC(strim);
 FUNC(sysfs_emit);
 FUNC(sysfs_streq);
 
-SHIM(void, strscpy, char *to, const char *from, size_t size)
+SHIM(ssize_t, strscpy, char *to, const char *from, size_t size)
 {
-	strscpy(to, from, size);
+	return strscpy(to, from, size);
 }

@@ -4,6 +4,7 @@
 #include <linux/if_ether.h>
 #include <linux/skbuff.h>
 #include <linux/tcp.h>
+#include <net/checksum.h>
 #include <net/dst.h>
 #include <net/icmp.h>
 #if KERNEL_AT_LEAST(6, 6)
@@ -33,6 +34,8 @@ CONST(SKB_GSO_TCPV6);
 
 FUNC(__skb_pull);
 FUNC(__skb_put);
+FUNC(__skb_set_hash);
+FUNC(alloc_skb);
 FUNC(dev_consume_skb_any);
 FUNC(dev_kfree_skb_any);
 FUNC(napi_alloc_skb);
@@ -68,6 +71,8 @@ FUNC(skb_queue_tail);
 FUNC(skb_record_rx_queue);
 FUNC(skb_reserve);
 FUNC(skb_set_mac_header);
+FUNC(skb_set_network_header);
+FUNC(skb_set_queue_mapping);
 FUNC(skb_set_transport_header);
 FUNC(skb_tcp_all_headers);
 FUNC(skb_tx_timestamp);
@@ -76,6 +81,11 @@ SHIM(struct skb_shared_info *, skb_shinfo, const struct sk_buff *skb)
 {
 	return skb_shinfo(skb);
 }
+
+TYPE(struct iphdr);
+FUNC(csum_fold);
+FUNC(csum_partial);
+FUNC(csum_tcpudp_magic);
 
 CONST(ICMP_DEST_UNREACH);
 CONST(ICMP_FRAG_NEEDED);
@@ -109,6 +119,7 @@ SHIM(struct page_pool *, page_pool_create, unsigned int order, unsigned int page
 
 #if KERNEL_AT_LEAST(6, 12)
 	params.napi = napi;
+	params.netdev = napi ? napi->dev : NULL;
 #else
 	params.flags |= PP_FLAG_PAGE_FRAG;
 #endif

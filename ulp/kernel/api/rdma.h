@@ -15,8 +15,10 @@ TYPE(struct ib_event);
 TYPE(struct ib_event_handler);
 TYPE(struct ib_port_attr);
 TYPE(struct rdma_netdev);
+TYPE(struct rdma_netdev_alloc_params);
 TYPE(union ib_gid);
 CONST(IB_FW_VERSION_NAME_MAX);
+FUNC(ib_find_cached_pkey);
 FUNC(ib_get_device_fw_str);
 FUNC(ib_query_pkey);
 FUNC(ib_query_port);
@@ -29,11 +31,20 @@ FUNC(ib_width_enum_to_int);
 FUNC(ibdev_to_node);
 FUNC(rdma_cap_opa_ah);
 FUNC(rdma_end_port);
+FUNC(rdma_find_gid_by_port);
+FUNC(rdma_init_netdev);
 FUNC(rdma_mtu_enum_to_int);
 FUNC(rdma_mtu_from_attr);
 FUNC(rdma_protocol_ib);
+FUNC(rdma_put_gid_attr);
 FUNC(rdma_query_gid);
 FUNC(rdma_start_port);
+
+FUNC(ib_get_vf_config);
+FUNC(ib_get_vf_guid);
+FUNC(ib_get_vf_stats);
+FUNC(ib_set_vf_guid);
+FUNC(ib_set_vf_link_state);
 
 FUNC(ib_dma_map_page);
 FUNC(ib_dma_mapping_error);
@@ -129,12 +140,15 @@ TYPE(struct ib_sa_multicast);
 TYPE(struct sa_path_rec);
 FUNC(ib_init_ah_attr_from_path);
 FUNC(ib_init_ah_from_mcmember);
+FUNC(ib_rate_to_mbps);
 FUNC(ib_sa_cancel_query);
 FUNC(ib_sa_free_multicast);
+FUNC(ib_sa_get_mcmember_rec);
 FUNC(ib_sa_join_multicast);
 FUNC(ib_sa_path_rec_get);
 FUNC(ib_sa_register_client);
 FUNC(ib_sa_unregister_client);
+FUNC(sa_path_get_dlid);
 
 /* The type in which a path query's callback gets its number of records. */
 #if KERNEL_AT_LEAST(6, 3)

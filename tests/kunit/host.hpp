@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+// Whole interfaces, with two rings each, on a fake adapter whose port is down.
+#pragma once
+
+#include "netdev/family.hpp"
+#include "netdev/statistics.hpp"
+#include "tests/kunit/rig.hpp"
+
+namespace ipoib::testing {
+
+// Gives a module parameter another value for as long as it exists.
+template <typename T>
+class Setting : Pinned {
+public:
+    Setting(T& place, T value) : place_{place}, before_{exchange(place, value)} {}
+    ~Setting() { place_ = before_; }
+
+private:
+    T& place_;
+    const T before_;
+};
+
+struct Host : Pinned {
+    static Result<Box<Host>> create() {
+        Box<Host> it = TRY(make<Host>());
+        it->adapter.max_range_size = 2;
+        TRY(it->adapter.init());
+        return it;
+    }
+
+    Result<> add() {
+        Box<Family> made = TRY(make<Family>(1, unused_client, *system_unbound_wq));
+        TRY(made->init(adapter.device()));
+        family = ipoib::move(made);
+        return {};
+    }
+
+    Interface& parent() const { return family->parent(); }
+
+    Result<> open() const {
+        const RtnlGuard rtnl;
+        return check(dev_open(&parent().dev(), nullptr));
+    }
+
+    u64 statistic(const char* name) const {
+        u64 value = ~0ULL;
+        auto pick = [&](const Statistic& each) {
+            if (!each.group && strcmp(each.name, name) == 0)
+                value = each.value;
+        };
+        for_each_statistic(parent(), Callback<const Statistic&>::to(pick));
+        return value;
+    }
+
+    FakeAdapter adapter;
+    ib_sa_client unused_client{};
+    Box<Family> family;
+};
+
+}  // namespace ipoib::testing
