@@ -15,6 +15,7 @@ from tests.system.support.traffic import transfer_both_ways
 pytestmark = [pytest.mark.slow, pytest.mark.ours_only]
 
 KEY_NAME = "DKMS module signing key"
+REVISE = "sed -i 's/#1 SMP/#2 SMP/'"
 
 
 @dataclass
@@ -156,13 +157,26 @@ def test_a_failed_build_for_a_revised_kernel_leaves_stock_and_the_upgrade_succee
         complete.root,
         f"""
         cd /lib/modules/{release("6.12")}
-        echo '/* the next revision */' >> build/include/generated/utsversion.h
+        {REVISE} /boot/vmlinuz-* build/include/generated/utsversion.h
         echo '#error an incompatible change' >> source/include/rdma/ib_verbs.h
         {reconfigure_kernel()}
         """,
     )
     assert "keeps the stock ib_ipoib: error: #error an incompatible change" in stage.printed
     assert replaced(stage.root, release("6.12")) == NEITHER
+
+
+def test_a_revised_kernel_is_not_given_modules_from_its_old_headers(complete):
+    stage = after(complete.root, f"{REVISE} /boot/vmlinuz-* && {reconfigure_kernel()}")
+    assert "headers are of another revision" in stage.printed
+    assert replaced(stage.root, release("6.12")) == NEITHER
+
+
+def test_the_modules_outlast_their_headers_and_source(complete):
+    packages = f"linux-headers-{release('6.12')} linux-source-6.12"
+    stage = after(complete.root, f"dpkg --remove {packages}")
+    assert "triggers for ipoib-rca-dkms" in stage.printed and "ipoib-rca:" not in stage.printed
+    assert replaced(stage.root, release("6.12")) == BOTH
 
 
 def test_an_unsupported_kernel_installs_and_keeps_stock(new_headers):
