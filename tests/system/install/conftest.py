@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """The package, and the host that the installations start from."""
 
+import os
+
 import pytest
 
 from tests.system.install import machines
@@ -15,6 +17,8 @@ def package(tmp_path_factory):
 @pytest.fixture(scope="session")
 def stock_host(package):
     """Debian's 6.12 with its headers and an initramfs, but without its source."""
+    if os.geteuid():
+        pytest.skip("only root can make a private root")
     with first_root(package.parent) as root:
         machines.install_base(root)
         yield root

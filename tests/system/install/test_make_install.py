@@ -2,6 +2,8 @@
 """`make install` and `make uninstall` from a clone, as on another distribution: GCC 14, and the
 kernel's source as a tree. The clone holds what is committed."""
 
+import shutil
+
 import pytest
 
 from tests.fabric.harness import cache
@@ -14,7 +16,11 @@ from tests.system.support.connections import set_modes
 from tests.system.support.hosts import reload_driver
 from tests.system.support.traffic import transfer_both_ways
 
-pytestmark = [pytest.mark.slow, pytest.mark.ours_only]
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.ours_only,
+    pytest.mark.skipif(not shutil.which("micromamba"), reason="micromamba fetches GCC 14"),
+]
 
 COMPILER = "gxx_impl_linux-64=14"
 
