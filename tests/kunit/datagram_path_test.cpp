@@ -172,7 +172,50 @@ void a_flow_has_one_hash_and_other_flows_have_others(kunit* test) {
     EXPECT_EQ(buckets, 0xff);
 }
 
-SUITE(ipoib_datagram_path, CASE(rings_are_lean_until_there_is_traffic_and_in_connected_mode),
+// GRO marks what it has seen with the offset of its transport header.
+void udp_that_gro_declines_goes_round_it_for_a_while_and_in_order(kunit* test) {
+    const Box<FakeRig> fake = ASSERT_OK(FakeRig::create(1));
+    FakeQp& qp = fake->adapter.qp(0);
+    constexpr u32 kPoll = Delivery::kDeclinedUdp;
+    constexpr u32 kBypassingPolls = Delivery::kBypassingUdp / kPoll;
+    for (u32 poll = 0; poll < 1 + kBypassingPolls + 1; ++poll) {
+        for (u32 index = 1; index <= kPoll; ++index) {
+            const Packet packet{.payload = 20 * index, .protocol = kUdp};
+            ASSERT(fake->adapter.receive(qp, bytes_of(packet.frame())));
+        }
+        ASSERT(fake->adapter.interrupt(qp.raw.recv_cq));
+        ASSERT_EQ(fake->rig.capture->count(), kPoll);
+        for (u32 index = 1; index <= kPoll; ++index) {
+            const OwnedSkb skb = fake->rig.capture->take();
+            ASSERT(skb->len == 40 + 20 * index && has_payload(*skb, 20 * index));
+            ASSERT_EQ(skb_transport_offset(skb.get()) == 20, !poll || poll > kBypassingPolls);
+        }
+    }
+}
+
+void a_ring_that_has_gone_quiet_frees_its_spare_pages(kunit* test) {
+    const Box<FakeRig> fake = ASSERT_OK(FakeRig::create(1));
+    FakeQp& qp = fake->adapter.qp(0);
+    for (u32 index = 0; index < 200; ++index) {
+        ASSERT(fake->adapter.receive(qp, bytes_of(Packet{.payload = 1000}.frame())));
+        ASSERT(fake->adapter.interrupt(qp.raw.recv_cq));
+    }
+    page_pool* const pool = page_pool_of(fake->rig.capture->take()->head);
+    while (fake->rig.capture->take()) {
+    }
+    const u32 busy = page_pool_pages_held(pool);
+
+    ReceiveRing& ring = *fake->rig.path->queues()->rings()[0];
+    EXPECT(!ring.trim_if_quiet());
+    EXPECT_EQ(page_pool_pages_held(pool), busy);
+    EXPECT(ring.trim_if_quiet());
+    // Its 64 buffers, seven to a page.
+    EXPECT(busy > 30 && page_pool_pages_held(pool) <= 11);
+}
+
+SUITE(ipoib_datagram_path, CASE(udp_that_gro_declines_goes_round_it_for_a_while_and_in_order),
+      CASE(a_ring_that_has_gone_quiet_frees_its_spare_pages),
+      CASE(rings_are_lean_until_there_is_traffic_and_in_connected_mode),
       CASE(a_burst_on_a_lean_ring_is_reported),
       CASE(a_flow_has_one_hash_and_other_flows_have_others),
       CASE(each_ring_has_its_own_qp_cq_and_vector), CASE(the_advertised_qp_is_the_one_that_sends),

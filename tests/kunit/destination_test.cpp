@@ -161,7 +161,23 @@ void a_burst_that_ends_unresolved_still_rings_the_doorbell(kunit* test) {
     EXPECT_EQ(it->sends(), 1);
 }
 
-SUITE(ipoib_destination, CASE(waiting_packets_leave_in_order_and_before_later_ones),
+// KASAN would report a destination that a queue still remembers.
+void a_run_of_packets_does_not_outlive_its_destination(kunit* test) {
+    const Box<Fixture> it = ASSERT_OK(Fixture::create());
+    it->rig.agenda.dismiss();
+    const Packet packet{.destination = peer(1)};
+    it->transmit(packet.from_stack());
+    it->directory.close();
+    it->directory.reap();
+    it->transmit(packet.from_stack());
+    EXPECT_EQ(it->rig.drops.count(Drop::NoLink), 1);
+    it->directory.admit();
+    it->transmit(packet.from_stack());
+    EXPECT_EQ(it->subnet.backlog.packets.load(), 1);
+}
+
+SUITE(ipoib_destination, CASE(a_run_of_packets_does_not_outlive_its_destination),
+      CASE(waiting_packets_leave_in_order_and_before_later_ones),
       CASE(waiting_packets_outlast_a_full_send_queue),
       CASE(a_replaced_handle_lives_until_its_sends_complete),
       CASE(backlogs_are_bounded_each_and_together),

@@ -16,13 +16,13 @@ void put16(u8* at, u32 value) {
     at[1] = value;
 }
 
-void write_ip(u8* ip, u32 header_length, u32 total_length) {
+void write_ip(u8* ip, u32 header_length, u32 total_length, u8 protocol) {
     constexpr u8 kAddresses[] = {192, 0, 2, 10, 192, 0, 2, 11};
     ip[0] = 0x40 | header_length / 4;
     put16(ip + 2, total_length);
     put16(ip + 6, 0x4000);
     ip[8] = 64;
-    ip[9] = 6;
+    ip[9] = protocol;
     __builtin_memcpy(ip + 12, kAddresses, sizeof(kAddresses));
     u32 sum = 0;
     for (u32 at = 0; at < header_length; at += 2)
@@ -56,7 +56,8 @@ OwnedSkb Packet::from_stack() const {
 
     const u32 tcp_at = sizeof(LinkHeader) + kIpHeader + ip_options;
     LinkHeader::at(start) = {destination, {BigEndian16::of(type), {}}};
-    write_ip(start + sizeof(LinkHeader), kIpHeader + ip_options, payload_mtu(frame_length()));
+    write_ip(start + sizeof(LinkHeader), kIpHeader + ip_options, payload_mtu(frame_length()),
+             protocol);
     write_tcp(start + tcp_at, *this);
     skb_set_queue_mapping(skb.get(), queue);
     skb_set_network_header(skb.get(), sizeof(LinkHeader));

@@ -4,6 +4,7 @@
 
 #include "kernel/memory.hpp"
 #include "wire/frame.hpp"
+#include "wire/ip.hpp"
 
 namespace ipoib::testing {
 
@@ -22,6 +23,7 @@ struct Packet {
     u32 fragment_size = 1000;
     LinkAddress destination{};
     u16 queue = 0;
+    u8 protocol = kTcp;  // only the IP header says so
 
     u32 headers() const { return sizeof(FrameHeader) + 40 + ip_options + tcp_options; }
     u32 frame_length() const { return headers() + payload; }

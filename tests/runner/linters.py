@@ -48,9 +48,10 @@ def _licence_tags() -> None:
 def _checkpatch() -> None:
     source = prepare_kernel(KERNEL).source
     checkpatch = (f"{source}/scripts/checkpatch.pl", "--strict", "--no-signoff", "--no-tree")
-    for kind, pattern in (("--patch", "hw/*/patches/*.patch"), ("--file", "hw/*.[ch]")):
+    kinds = {"--patch": ["hw/*/patches/*.patch"], "--file": ["hw/*.[ch]", "tests/provider/*.[ch]"]}
+    for kind, patterns in kinds.items():
         # Inside a checkout it would read a tracked patch as a source file.
-        files = [REPO / name for name in _files(pattern)]
+        files = [REPO / name for name in _files(*patterns)]
         step("checkpatch.pl", *checkpatch, "--show-types", kind, *files, cwd=Path("/"))
 
 

@@ -35,10 +35,8 @@ int Lane::poll(napi_struct* napi, int budget) {
     int done = 0;
     while (done < budget) {
         Client* const client = lane.ready_.lock()->pop();
-        if (!client) {
-            napi_complete_done(napi, done);
+        if (!client)
             break;
-        }
         const int allowed = budget - done;
         const int taken = lane.batch_.drain(*client->cq_, allowed, [&](Span<const ib_wc> batch) {
             client->complete(batch, budget);
@@ -47,6 +45,9 @@ int Lane::poll(napi_struct* napi, int budget) {
             lane.make_ready(*client);
         done += max(taken, 1);
     }
+    lane.delivery_.end_poll();
+    if (done < budget)
+        napi_complete_done(napi, done);
     return done;
 }
 

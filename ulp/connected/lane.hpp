@@ -46,9 +46,7 @@ public:
 
     void use_receive_queue(u16 queue) { queue_.store(queue); }
     Napi& napi() { return napi_; }
-    void deliver(sk_buff& skb, BigEndian16 type) {
-        ipoib::deliver(skb, type, *napi_.raw(), queue_.load(), received);
-    }
+    void deliver(sk_buff& skb, BigEndian16 type) { delivery_.deliver(skb, type, queue_.load()); }
 
     ReceiveCounters received;
     alignas(SMP_CACHE_BYTES) SharedCounters<Sent> sent;
@@ -64,6 +62,7 @@ private:
     const u32 vector_;
     SpinLocked<Clients> ready_{"ipoib_lane"};
     Napi napi_;
+    Delivery delivery_{napi_, received};
     CompletionBatch batch_;
 };
 

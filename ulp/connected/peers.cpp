@@ -7,8 +7,10 @@ namespace ipoib {
 
 Channel& Peer::channel_for(const sk_buff& skb) {
     const u8 width = width_.load_acquire();
+    if (width == 1)
+        return first_;
     const u16 type = LinkHeader::at(skb.data).frame.type.value();
-    const u8 index = width > 1 ? pick_by_flow(type, payload_head(skb), width) : 0;
+    const u8 index = pick_by_flow(type, payload_head(skb), width);
     return channel(avoided_.load() >> index & 1 ? 0 : index);
 }
 
@@ -64,13 +66,14 @@ void Peer::retire() {
 
 Result<> Peers::init() {
     TRY(unflushed_.allocate(endpoint_.dev.num_tx_queues));
-    return registry_.init();
+    return registry_.init(endpoint_.dev.num_tx_queues);
 }
 
 void Peers::transmit(sk_buff& skb, bool more) {
     const u16 queue = skb_get_queue_mapping(&skb);
-    const RcuReadGuard rcu;
-    Channel* const channel = find_channel(skb);
+    Peer* const peer =
+        registry_.find_for(queue, LinkHeader::at(skb.data), [&] { return peer_of(skb); });
+    Channel* const channel = peer ? &peer->channel_for(skb) : nullptr;
     if (channel != unflushed_[queue].channel)
         flush(queue);
     if (channel) [[likely]]
@@ -78,8 +81,8 @@ void Peers::transmit(sk_buff& skb, bool more) {
     unflushed_[queue].channel = more ? channel : nullptr;
 }
 
-// Drops the skb if there is none.
-Channel* Peers::find_channel(sk_buff& skb) {
+// Under RCU. Drops the skb if there is none.
+[[gnu::noinline]] Peer* Peers::peer_of(sk_buff& skb) {
     if (!registry_.admitting()) [[unlikely]] {
         endpoint_.drops.drop(skb, Drop::NoLink);
         return nullptr;
@@ -89,7 +92,7 @@ Channel* Peers::find_channel(sk_buff& skb) {
         return TRY(make_with<Peer>(Registry<Peer>::kAllocation, endpoint_, registry_, key)).leak();
     });
     if (peer) [[likely]]
-        return &peer.take()->channel_for(skb);
+        return peer.take();
     endpoint_.drops.drop(skb, Registry<Peer>::reason_for(peer.code()));
     return nullptr;
 }

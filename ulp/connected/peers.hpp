@@ -75,7 +75,7 @@ private:
         Channel* channel;
     };
 
-    Channel* find_channel(sk_buff& skb);
+    Peer* peer_of(sk_buff& skb);
 
     static LinkAddress key_of(const sk_buff& skb) {
         LinkAddress key = LinkHeader::at(skb.data).destination;

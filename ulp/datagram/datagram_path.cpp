@@ -4,6 +4,11 @@
 #include "kernel/log.hpp"
 
 namespace ipoib {
+namespace {
+
+constexpr u32 kQuietMs = 2000;
+
+}  // namespace
 
 DatagramPath::DatagramPath(net_device& dev, const Port& port, Agenda& agenda, Drops& drops)
     : home_{dev,
@@ -12,6 +17,12 @@ DatagramPath::DatagramPath(net_device& dev, const Port& port, Agenda& agenda, Dr
             drops,
             Callback<>::to<&DatagramPath::note_qp_error>(*this),
             Callback<>::to<&DatagramPath::note_cq_error>(*this)} {}
+
+DatagramPath::~DatagramPath() {
+    trim_timer_.stop();
+    home_.agenda.withdraw(*this);
+    adopt({});
+}
 
 Result<> DatagramPath::init(const Options& options) {
     trusts_all_peers_ = options.trusts_all_peers;
@@ -175,6 +186,19 @@ u32 DatagramPath::wanted_buffers(const QueueConfig& config) const {
 void DatagramPath::expect_traffic() {
     busy_ = true;
     fit_buffers();
+    if (!trim_timer_.running())
+        trim_timer_.restart(kQuietMs);
+}
+
+// A burst leaves megabytes in each ring's pool. A ring that has been trimmed reports its next.
+void DatagramPath::handle(u32 /*events*/) {
+    if (!open_)
+        return;
+    bool all_quiet = true;
+    for (const Box<ReceiveRing>& ring : queues_->rings())
+        all_quiet &= ring->trim_if_quiet();
+    if (!all_quiet)
+        trim_timer_.restart(kQuietMs);
 }
 
 void DatagramPath::stay_lean(bool lean) {
@@ -217,7 +241,7 @@ void DatagramPath::detach(const Gid& group, u16 lid) {
         LOG_WARNING("cannot detach from %pI6c: %pe", group.bytes, ERR_PTR(code));
 }
 
-void DatagramPath::send(sk_buff& skb, ib_ah& ah, Qpn qpn, bool more) {
+[[gnu::flatten]] void DatagramPath::send(sk_buff& skb, ib_ah& ah, Qpn qpn, bool more) {
     const u16 index = skb_get_queue_mapping(&skb);
     SendQueue* const queue = live_queue(index);
     const Span<const u8> packet{skb.data - sizeof(LinkAddress),
@@ -229,7 +253,7 @@ void DatagramPath::send(sk_buff& skb, ib_ah& ah, Qpn qpn, bool more) {
 }
 
 // The queue was chosen by tc, or before a change of the mode or of the queues.
-void DatagramPath::divert(sk_buff& skb, ib_ah& ah, Qpn qpn) {
+[[gnu::cold, gnu::noinline]] void DatagramPath::divert(sk_buff& skb, ib_ah& ah, Qpn qpn) {
     if (const u16 index = skb_get_queue_mapping(&skb)) {
         flush(index);
         netdev_queue& first = *netdev_get_tx_queue(&home_.dev, 0);

@@ -6,7 +6,7 @@
 
 namespace ipoib {
 
-class DatagramPath final : public DataPath, Pinned {
+class DatagramPath final : public DataPath, Agenda::Item {
 public:
     static constexpr u32 kEveryQueue = ~0U;
 
@@ -21,7 +21,7 @@ public:
 
     // These three are for RTNL. If the queues cannot be made, init() halves them until they can.
     DatagramPath(net_device& dev, const Port& port, Agenda& agenda, Drops& drops);
-    ~DatagramPath() override { adopt({}); }
+    ~DatagramPath() override;
     Result<> init(const Options& options);
 
     Qpn qpn() const override { return qpn_; }
@@ -83,6 +83,8 @@ private:
     void resume();
     u32 wanted_buffers(const QueueConfig& config) const;
     void fit_buffers();
+    void handle(u32 events) override;
+    void post_due() { home_.agenda.post(*this, 0); }
     Result<> coalesce_ring(u32 ring, Coalescing coalescing);
     void note_qp_error() { home_.agenda.mark(stale::kBroken); }
     void note_cq_error();
@@ -101,6 +103,7 @@ private:
     bool busy_ = false;
     u16 pkey_index_ = 0;
     LinkParameters link_;
+    Timer<DatagramPath, &DatagramPath::post_due> trim_timer_{*this};
 };
 
 }  // namespace ipoib

@@ -11,17 +11,22 @@ namespace {
 constexpr u32 kHeadroom = 2 * SMP_CACHE_BYTES - u32{sizeof(Grh)};
 constexpr u32 kPayloadOffset = kHeadroom + sizeof(DatagramPrefix);
 
+constexpr u32 kCopyHeadroom = SMP_CACHE_BYTES;
+
 // The order that the stack uses for its own fragments: seven buffers of a 4 KiB port in 32 KiB.
 constexpr u32 kPageOrder = 3;
 
-// So many packets in one poll show that a lean ring is in use.
+// So many packets in one poll show that a ring is in use.
 constexpr int kBurst = 16;
+
+constexpr u32 room_for(u32 bytes) {
+    return round_up(bytes, SMP_CACHE_BYTES) + round_up(sizeof(skb_shared_info), SMP_CACHE_BYTES);
+}
 
 // Buffers are sized for the port and not for the link, because a longer datagram, which any peer
 // can send, would put the QP in error.
 u32 buffer_size(const Port& port) {
-    return round_up(kHeadroom + sizeof(Grh) + port.max_mtu(), SMP_CACHE_BYTES) +
-           round_up(sizeof(skb_shared_info), SMP_CACHE_BYTES);
+    return room_for(kHeadroom + sizeof(Grh) + port.max_mtu());
 }
 
 }  // namespace
@@ -42,7 +47,7 @@ Result<> ReceiveRing::init(u32 depth, u32 vector) {
 
 Result<> ReceiveRing::fill(u32 buffers, u32 page_order) {
     // Sockets hold far more than a ring's worth in a bulk transfer, and return it in bursts.
-    constexpr u32 kBuffersInSockets = 4096;
+    constexpr u32 kBuffersInSockets = 2048;
     // A buffer is charged its whole share of the page.
     const u32 page = PAGE_SIZE << page_order;
     const u32 share = page / (page / buffer_size(port_)) / SMP_CACHE_BYTES * SMP_CACHE_BYTES;
@@ -51,6 +56,11 @@ Result<> ReceiveRing::fill(u32 buffers, u32 page_order) {
                              .buffers = slots_.size() + kBuffersInSockets,
                              .direction = DMA_FROM_DEVICE,
                              .napi = completions_.napi().raw()}));
+    TRY(copies_.create(port_, {.buffer_size = room_for(kCopyHeadroom + kCopyLimit),
+                               .page_order = 0,
+                               .buffers = kBuffersInSockets,
+                               .direction = DMA_NONE,
+                               .napi = completions_.napi().raw()}));
     refill_.reset(buffers);
     return add_buffers(buffers);
 }
@@ -73,7 +83,7 @@ Result<> ReceiveRing::start(ib_qp& qp, u32 buffers) {
         TRY(fill(buffers, get_order(buffer_size(port_))));
     }
     qp_ = &qp;
-    reports_burst_ = buffers < slots_.size();
+    reports_burst_ = true;
     TRY(post_due());
     completions_.napi().enable();
     return {};
@@ -89,6 +99,20 @@ void ReceiveRing::grow(u32 buffers) {
     completions_.napi().enable();
 }
 
+bool ReceiveRing::trim_if_quiet() {
+    const u64 packets = record_.counters.packets.read();
+    if (packets - exchange(packets_at_last_look_, packets) >= kBurst)
+        return false;
+    if (completions_.napi().enabled() && exchange(packets_at_last_trim_, packets) != packets) {
+        halt();
+        pool_.trim();
+        copies_.trim();
+        reports_burst_ = true;
+        completions_.napi().enable();
+    }
+    return true;
+}
+
 void ReceiveRing::halt() {
     completions_.napi().disable();
 }
@@ -98,6 +122,7 @@ void ReceiveRing::release_buffers() {
     for (Slot& slot : slots_)
         pool_.release(slot.buffer);
     pool_.destroy();
+    copies_.destroy();
     buffers_ = 0;
 }
 
@@ -121,6 +146,7 @@ int ReceiveRing::poll(napi_struct* napi, int budget) {
         if (!ring.post_due()) [[unlikely]]
             ring.agenda_.mark(stale::kBroken);
     });
+    ring.delivery_.end_poll();
 
     if (done >= kBurst && exchange(ring.reports_burst_, false)) [[unlikely]]
         ring.agenda_.mark(stale::kBusy);
@@ -160,7 +186,7 @@ void ReceiveRing::receive(const ib_wc& completion) {
         return;
     }
     label(*skb, verdict, completion.wc_flags & IB_WC_IP_CSUM_OK);
-    deliver(*skb, type, *completions_.napi().raw(), queue_, record_.counters);
+    delivery_.deliver(*skb, type, queue_);
 }
 
 bool ReceiveRing::is_for_stack(Verdict verdict, const Slot& slot, const ib_wc& completion) {
@@ -185,10 +211,23 @@ sk_buff* ReceiveRing::take_payload(Slot& slot, u32 length) {
             return skb;
         ++record_.counters.allocation_failures;
     }
-    sk_buff* const skb = napi_alloc_skb(completions_.napi().raw(), length);
+    sk_buff* const skb = length > kCopyLimit ? napi_alloc_skb(completions_.napi().raw(), length)
+                                             : allocate_short(length);
     if (skb)
         __builtin_memcpy(__skb_put(skb, length), slot.buffer.data + kPayloadOffset, length);
     sync_for_card(slot, sizeof(DatagramPrefix) + length);
+    return skb;
+}
+
+// Unlike napi_alloc_skb()'s, these pages are reused, and so not zeroed each time.
+sk_buff* ReceiveRing::allocate_short(u32 length) {
+    const u32 size = room_for(kCopyHeadroom + length);
+    Buffer buffer = copies_.allocate(GFP_ATOMIC, size);
+    sk_buff* const skb = buffer.owner ? napi_build_skb(buffer.data, size) : nullptr;
+    if (skb) [[likely]]
+        skb_reserve(skb, kCopyHeadroom);
+    else
+        copies_.release(buffer);
     return skb;
 }
 
@@ -210,9 +249,11 @@ sk_buff* ReceiveRing::swap_out(Slot& slot, u32 length) {
 void ReceiveRing::label(sk_buff& skb, Verdict verdict, bool checksums_ok) {
     if (checksums_ok && (dev_.features & NETIF_F_RXCSUM))
         skb.ip_summed = CHECKSUM_UNNECESSARY;
+    if (verdict == Verdict::Unicast) [[likely]]
+        return;
     if (verdict == Verdict::Broadcast) {
         skb.pkt_type = PACKET_BROADCAST;
-    } else if (verdict == Verdict::Multicast) {
+    } else {
         skb.pkt_type = PACKET_MULTICAST;
         ++record_.counters.multicast;
     }

@@ -55,6 +55,8 @@ public:
     Result<> start(ib_qp& qp, u32 buffers);
     // Adds as many as memory allows, up to `buffers` in all.
     void grow(u32 buffers);
+    // Frees its spare pages if it has had little to do since the last call, and returns whether.
+    bool trim_if_quiet();
     void halt();
     void release_buffers();
 
@@ -74,6 +76,7 @@ private:
     static int poll(napi_struct* napi, int budget);
     void receive(const ib_wc& completion);
     sk_buff* take_payload(Slot& slot, u32 length);
+    sk_buff* allocate_short(u32 length);
     sk_buff* swap_out(Slot& slot, u32 length);
     bool is_for_stack(Verdict verdict, const Slot& slot, const ib_wc& completion);
     void label(sk_buff& skb, Verdict verdict, bool checksums_ok);
@@ -88,11 +91,15 @@ private:
     const u16 queue_;
     bool reports_burst_ = false;
     u32 buffers_ = 0;
+    u64 packets_at_last_look_ = 0;
+    u64 packets_at_last_trim_ = 0;
     ib_qp* qp_ = nullptr;
     Array<Slot> slots_;
     Refill refill_{record_.refills};
     BufferPool pool_;
+    BufferPool copies_;
     CompletionQueue completions_;
+    Delivery delivery_{completions_.napi(), record_.counters};
     Moderator moderator_{completions_};
 };
 

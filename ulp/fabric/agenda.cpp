@@ -22,7 +22,7 @@ void Agenda::dismiss() {
     work_.cancel();
 }
 
-void Agenda::mark(u32 stale) {
+[[gnu::noinline]] void Agenda::mark(u32 stale) {
     notes_.lock()->stale |= stale;
     work_.run_soon();
 }

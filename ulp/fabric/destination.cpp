@@ -64,7 +64,7 @@ void Destination::replace_route(Box<Route> next) {
 }
 
 // Returns the route instead, if that has just been published.
-ib_ah* Destination::hold(sk_buff& skb) {
+[[gnu::cold]] ib_ah* Destination::hold(sk_buff& skb) {
     const auto backlog = backlog_.lock();
     if (ib_ah* const ah = published_.load())
         return ah;

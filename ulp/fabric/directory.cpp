@@ -21,19 +21,23 @@ Directory::~Directory() {
 
 void Directory::transmit(sk_buff& skb, bool more) {
     const u16 queue = skb_get_queue_mapping(&skb);
-    const RcuReadGuard rcu;
-    if (!pass_on(skb, more) && !more)
+    Destination* destination = nullptr;
+    if (pskb_may_pull(&skb, sizeof(LinkHeader))) [[likely]]
+        destination = registry_.find_for(queue, LinkHeader::at(skb.data),
+                                         [&] { return destination_of(skb); });
+    else
+        subnet_.drops.drop(skb, Drop::Runt);
+
+    if (!(destination && destination->transmit(skb, more)) && !more) [[unlikely]]
         subnet_.data_path.flush(queue);
 }
 
-// False if the skb has not gone to the data path.
-bool Directory::pass_on(sk_buff& skb, bool more) {
+// Under RCU. Drops the skb if there is none.
+[[gnu::noinline]] Destination* Directory::destination_of(sk_buff& skb) {
     const auto drop = [&](Drop reason) {
         subnet_.drops.drop(skb, reason);
-        return false;
+        return nullptr;
     };
-    if (!pskb_may_pull(&skb, sizeof(LinkHeader))) [[unlikely]]
-        return drop(Drop::Runt);
     const LinkHeader& header = LinkHeader::at(skb.data);
     if (!header.frame.has_known_type()) [[unlikely]]
         return drop(Drop::UnknownProtocol);
@@ -44,11 +48,10 @@ bool Directory::pass_on(sk_buff& skb, bool more) {
     Gid gid = header.destination.gid;
     if (gid.is_multicast())
         gid = gid.in_partition(Pkey{pkey_.load()});
-
     Result<Destination*> destination = find_or_add(gid);
     if (!destination) [[unlikely]]
         return drop(Registry<Destination>::reason_for(destination.code()));
-    return destination.take()->transmit(skb, more);
+    return destination.take();
 }
 
 // Under RCU.

@@ -13,7 +13,7 @@ public:
     // It must be closed and reaped.
     ~Directory();
 
-    Result<> init() { return registry_.init(); }
+    Result<> init() { return registry_.init(subnet_.dev.num_tx_queues); }
 
     // For ndo_start_xmit. Consumes the skb, which starts at its link header.
     void transmit(sk_buff& skb, bool more);
@@ -44,7 +44,7 @@ public:
     void reap();
 
 private:
-    bool pass_on(sk_buff& skb, bool more);
+    Destination* destination_of(sk_buff& skb);
     Result<Destination*> find_or_add(const Gid& gid, bool limited = true);
     Result<> listen_to(const Gid& group);
     bool is_left_to_user(const Gid& group);

@@ -15,7 +15,7 @@ u32& mtu_of(sk_buff& skb) {
 
 }  // namespace
 
-void Drops::drop_oversize(sk_buff& skb, u32 mtu) {
+[[gnu::cold, gnu::noinline]] void Drops::drop_oversize(sk_buff& skb, u32 mtu) {
     // For a local sender this is enough, and for IPv4 multicast it is all that there is.
     skb_dst_update_pmtu_no_confirm(&skb, mtu);
     if (!skb_dst(&skb) || oversize_.size() >= kMaxWaitingReports) {

@@ -30,7 +30,7 @@ public:
     explicit Drops(Agenda& agenda) : agenda_{agenda} {}
     ~Drops() { agenda_.withdraw(*this); }
 
-    void drop(sk_buff& skb, Drop reason) {
+    [[gnu::cold, gnu::noinline]] void drop(sk_buff& skb, Drop reason) {
         counts_.add(reason);
         dev_kfree_skb_any(&skb);
     }

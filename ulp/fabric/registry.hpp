@@ -4,7 +4,7 @@
 
 #include "fabric/drops.hpp"
 #include "kernel/table.hpp"
-#include "wire/address.hpp"
+#include "wire/frame.hpp"
 
 namespace ipoib {
 
@@ -17,7 +17,24 @@ public:
     static constexpr u32 kLimit = 65536;
     static constexpr Allocation kAllocation{GFP_ATOMIC | __GFP_NOWARN};
 
-    Result<> init() { return table_.init(); }
+    Result<> init(u32 queues) {
+        TRY(recent_.allocate(queues));
+        return table_.init();
+    }
+
+    // Alone on a transmit queue, which holds off a grace period. Packets come in runs, so `search`
+    // is called only if the last one had another header. It runs under RCU, and may return null.
+    [[gnu::always_inline]] T* find_for(u16 queue, const LinkHeader& header, auto search) {
+        Recent& recent = recent_[queue];
+        const typename Recent::Key key{load<typename Recent::Words>(&header), era_.load_acquire()};
+        if (key == recent.key) [[likely]]
+            return recent.found;
+        const RcuReadGuard rcu;
+        T* const found = search();
+        if (found)
+            recent = {key, found};
+        return found;
+    }
 
     // The packet path may look for objects, and add them, only while this holds.
     bool admitting() const { return admitting_.load_acquire(); }
@@ -57,8 +74,10 @@ public:
 
     // Once it returns, nothing adds an object or is still using one for a packet.
     void close() {
-        if (admitting_.exchange(false))
+        if (admitting_.exchange(false)) {
+            era_.add(1);
             synchronize_net();
+        }
         forget_all();
     }
 
@@ -69,6 +88,7 @@ public:
             one.link.unlink();
             --roll->count;
         }
+        era_.add(1);
         one.retire();
         forgotten_.append(one);
     }
@@ -97,6 +117,26 @@ private:
         u32 count = 0;
     };
 
+    struct alignas(SMP_CACHE_BYTES) Recent {
+        struct Words {
+            u64 first, second, third;
+
+            bool operator==(const Words&) const = default;
+        };
+        struct Key {
+            Words header;
+            u64 era;
+
+            bool operator==(const Key&) const = default;
+        };
+        static_assert(sizeof(Words) == sizeof(LinkHeader));
+
+        Key key;
+        T* found;
+    };
+
+    Array<Recent> recent_;
+    Atomic<u64> era_{1};  // moves on when what was found may no longer be used
     Atomic<bool> admitting_;
     Table<LinkAddress, T, &T::entry> table_;
     SpinLocked<Roll, Exclude::Softirqs> roll_{"ipoib_registry"};

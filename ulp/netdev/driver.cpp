@@ -144,7 +144,7 @@ int Driver::note_device_event(notifier_block* /*notifier*/, unsigned long event,
     return NOTIFY_DONE;
 }
 
-Result<> load() {
+Result<> start_driver() {
     TRY(adjust_parameters());
     Box<Driver> made = TRY(make<Driver>());
     driver = made.get();
@@ -158,7 +158,7 @@ Result<> load() {
 
 // At global scope, where a difference from the C prototypes is an error.
 CALLED_FROM_C int ipoib_load() {
-    return ipoib::load().code();
+    return ipoib::start_driver().code();
 }
 
 CALLED_FROM_C void ipoib_unload() {

@@ -51,7 +51,8 @@ netdev_tx_t start_xmit(sk_buff* skb, net_device* dev) {
 // The stack does in software whatever this takes away.
 netdev_features_t check_features(sk_buff* skb, net_device* dev, netdev_features_t features) {
     const Interface& interface = Interface::of(dev);
-    if (!interface.datagram())
+    const bool plain = !skb_is_nonlinear(skb) && !skb_is_gso(skb) && !interface.is_connected();
+    if (plain || !interface.datagram())
         return features;
     if (skb_shinfo(skb)->nr_frags >= SendRing::max_segments(interface.port())) [[unlikely]]
         return features & ~(NETIF_F_SG | NETIF_F_CSUM_MASK | NETIF_F_GSO_MASK);

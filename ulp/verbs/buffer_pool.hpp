@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-// Equal buffers cut from recycled pages that stay mapped for the card.
+// Buffers cut from recycled pages that stay mapped for the card.
 #pragma once
 
 #include "verbs/port.hpp"
@@ -18,15 +18,15 @@ public:
     struct Config {
         u32 buffer_size;  // a multiple of the cache line
         u32 page_order;
-        u32 buffers;  // how many are worth keeping for reuse
-        dma_data_direction direction;
-        napi_struct* napi;  // may be null
+        u32 buffers;                   // how many are worth keeping for reuse
+        dma_data_direction direction;  // DMA_NONE if the card never sees them
+        napi_struct* napi;             // may be null
     };
 
     Result<> create(const Port& port, const Config& config) {
         ib_device& device = port.device();
         // Software providers have no DMA device and read scatter addresses as pointers.
-        mapped_ = !ib_uses_virt_dma(&device);
+        mapped_ = config.direction != DMA_NONE && !ib_uses_virt_dma(&device);
         buffer_size_ = config.buffer_size;
         const u32 per_page = (PAGE_SIZE << config.page_order) / config.buffer_size;
         pool_ = TRY(Pool::adopt(page_pool_create(config.page_order, config.buffers / per_page + 1,
@@ -40,10 +40,12 @@ public:
 
     u32 buffer_size() const { return buffer_size_; }
 
-    Buffer allocate(gfp_t gfp) {
+    Buffer allocate(gfp_t gfp) { return allocate(gfp, buffer_size_); }
+
+    // `size` is a multiple of the cache line, and no more than buffer_size().
+    Buffer allocate(gfp_t gfp, u32 size) {
         unsigned offset = 0;
-        page* const owner =
-            page_pool_alloc_frag(pool_.get(), &offset, buffer_size_, gfp | __GFP_NOWARN);
+        page* const owner = page_pool_alloc_frag(pool_.get(), &offset, size, gfp | __GFP_NOWARN);
         if (!owner) [[unlikely]]
             return {};
         u8* const data = static_cast<u8*>(page_address(owner)) + offset;
@@ -54,6 +56,12 @@ public:
     void release(Buffer& buffer) {
         if (page* const owner = exchange(buffer.owner, nullptr))
             page_pool_put(pool_.get(), owner);
+    }
+
+    // Frees the pages that wait for reuse.
+    void trim() {
+        while (page_pool_shed(pool_.get())) {
+        }
     }
 
 private:

@@ -59,6 +59,7 @@ Result<u32> SendRing::stage(sk_buff& skb, const Load& load) {
         return Error{-EIO};
     slot.skb = copies ? nullptr : &skb;
     slot.load = load;
+    staged_.add(load);
     slot.request.wr.wr_id = head;
     head_.store_release(head + 1);
 
@@ -82,7 +83,10 @@ void SendRing::signal_last() {
 void SendRing::copy(Slot& slot, const sk_buff& skb) {
     ib_device* const device = &port_.device();
     ib_dma_sync_single_for_cpu(device, slot.copy.address, skb.len, DMA_BIDIRECTIONAL);
-    skb_copy_bits(&skb, 0, slot.copy.data, static_cast<int>(skb.len));
+    if (skb_is_nonlinear(&skb))
+        skb_copy_bits(&skb, 0, slot.copy.data, static_cast<int>(skb.len));
+    else
+        __builtin_memcpy(slot.copy.data, skb.data, skb.len);
     ib_dma_sync_single_for_device(device, slot.copy.address, skb.len, DMA_BIDIRECTIONAL);
     slot.segments[0].addr = slot.copy.address;
     slot.segments[0].length = skb.len;
@@ -90,7 +94,7 @@ void SendRing::copy(Slot& slot, const sk_buff& skb) {
 }
 
 // Maps all but the first `skip` bytes, which lie in the skb's head.
-bool SendRing::map(Slot& slot, sk_buff& skb, u32 skip) {
+[[gnu::noinline]] bool SendRing::map(Slot& slot, sk_buff& skb, u32 skip) {
     ib_device* const device = &port_.device();
     int& count = slot.request.wr.num_sge;
     count = 0;
@@ -138,19 +142,19 @@ SendRing::Posted SendRing::post() {
     const int code = ib_post_send(qp_, first, &refused);
     last.next = after_last;
 
+    Posted posted = exchange(staged_, Posted{});
+    if (code) [[unlikely]]
+        posted = count_accepted(refused, head);
+    posted_ = head;
+    return posted;
+}
+
+[[gnu::cold]] SendRing::Posted SendRing::count_accepted(const ib_send_wr* refused, u32 head) const {
     Posted posted;
-    for (; posted_ != head; ++posted_) {
-        const Slot& slot = slot_at(posted_);
-        if (code && &slot.request.wr == refused) [[unlikely]]
-            break;
-        posted.frames += slot.load.frames;
-        posted.bytes += slot.load.bytes;
-        if (slot.load.inline_headers) {
-            ++posted.lso_requests;
-            posted.lso_frames += slot.load.frames;
-        }
-    }
-    posted.refused = head - exchange(posted_, head);
+    u32 index = posted_;
+    for (; index != head && &slot_at(index).request.wr != refused; ++index)
+        posted.add(slot_at(index).load);
+    posted.refused = head - index;
     return posted;
 }
 

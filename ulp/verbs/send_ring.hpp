@@ -33,6 +33,15 @@ public:
         u32 lso_requests = 0;
         u32 lso_frames = 0;
         u32 refused = 0;  // only by a card in trouble; release() frees them
+
+        void add(const Load& load) {
+            frames += load.frames;
+            bytes += load.bytes;
+            if (load.inline_headers) {
+                ++lso_requests;
+                lso_frames += load.frames;
+            }
+        }
     };
 
     struct Freed {
@@ -85,6 +94,7 @@ private:
 
     Slot& slot_at(u32 index) const { return slots_[index & (depth() - 1)]; }
     void signal_last();
+    Posted count_accepted(const ib_send_wr* refused, u32 head) const;
     void copy(Slot& slot, const sk_buff& skb);
     bool map(Slot& slot, sk_buff& skb, u32 skip);
     void unmap(const Slot& slot);
@@ -97,6 +107,7 @@ private:
     BufferPool pool_;
 
     alignas(SMP_CACHE_BYTES) Atomic<u32> head_;
+    Posted staged_;
     u32 posted_ = 0;         // requests from here to the head wait for the doorbell
     Atomic<u32> signalled_;  // and those from here on ask for no completion
     bool holds_unsignalled_skb_ = false;

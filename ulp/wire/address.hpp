@@ -6,6 +6,14 @@
 
 namespace ipoib {
 
+// At any alignment.
+template <typename T>
+T load(const void* bytes) {
+    T value;
+    __builtin_memcpy(&value, bytes, sizeof(value));
+    return value;
+}
+
 // A 16-bit value in network order, at any alignment.
 struct BigEndian16 {
     u8 bytes[2];

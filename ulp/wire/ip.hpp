@@ -16,7 +16,7 @@ struct IpOutline {
     u32 transport = 0;         // its offset, which may lie beyond the bytes given
 
     // `head` is the start of the packet.
-    static constexpr IpOutline of(u16 type, Span<const u8> head) {
+    [[gnu::always_inline]] static constexpr IpOutline of(u16 type, Span<const u8> head) {
         constexpr u32 kIpv4Header = 20;
         constexpr u32 kIpv6Header = 40;
         constexpr u16 kFragmentBits = 0x3fff;
@@ -35,39 +35,28 @@ struct IpOutline {
     constexpr bool has_ports() const { return protocol == kTcp || protocol == kUdp; }
 };
 
-// Of a packet's addresses and ports.
-struct FlowHash {
-    u32 value = 0;  // its high bits are the best mixed; 0 if this is not IP
-    bool has_ports = false;
+// Of a packet's addresses and ports, or 0 if it is not IP. The high bits are the best mixed.
+[[gnu::always_inline]] inline u32 hash_flow(const IpOutline& ip, Span<const u8> head) {
+    // Multiples of the golden ratio spread evenly, so ports that go up in steps do too.
+    constexpr u64 kGolden = 0x9e3779b97f4a7c15;
+    const auto word = [&](u32 at) { return __builtin_bswap64(load<u64>(&ip.addresses[at])); };
+    if (!ip.addresses.size())
+        return 0;
 
-    static FlowHash of(u16 type, Span<const u8> head) {
-        // Multiples of the golden ratio spread evenly, so ports that go up in steps do too.
-        constexpr u32 kGolden = 0x9e3779b1;
-        const IpOutline ip = IpOutline::of(type, head);
-        u32 sum = 0;
-        for (u32 at = 0; at < ip.addresses.size(); at += 4)
-            sum = sum * kGolden + word_at(&ip.addresses[at]);
-
-        const bool has_ports = ip.has_ports() && head.size() >= ip.transport + 4;
-        if (has_ports) {
-            const u32 ports = word_at(&head[ip.transport]);
-            sum += (ports >> 16) + 257 * (ports & 0xffff);
-        }
-        return {sum * kGolden, has_ports};
+    u64 sum = word(0);
+    if (ip.addresses.size() > sizeof(sum))
+        sum = ((sum * kGolden + word(8)) * kGolden + word(16)) * kGolden + word(24);
+    if (ip.has_ports() && head.size() >= ip.transport + 4) {
+        const u32 ports = __builtin_bswap32(load<u32>(&head[ip.transport]));
+        sum += (ports >> 16) + 257 * (ports & 0xffff);
     }
-
-private:
-    static u32 word_at(const u8* bytes) {
-        u32 word = 0;
-        __builtin_memcpy(&word, bytes, sizeof(word));
-        return __builtin_bswap32(word);
-    }
-};
+    return sum * kGolden >> 32;
+}
 
 // Picks one of `choices` for a packet's flow. Unlike skb->hash, the pick does not change when TCP
 // times out.
 inline u32 pick_by_flow(u16 type, Span<const u8> head, u32 choices) {
-    return u64{FlowHash::of(type, head).value} * choices >> 32;
+    return u64{hash_flow(IpOutline::of(type, head), head)} * choices >> 32;
 }
 
 }  // namespace ipoib

@@ -42,6 +42,15 @@ FUNC(skb_get);
 FUNC(skb_get_rx_queue);
 FUNC(skb_mac_header);
 FUNC(skb_shared);
+FUNC(skb_transport_offset);
+SHIM(struct page_pool *, page_pool_of, const void *address)
+{
+	return virt_to_head_page(address)->pp;
+}
+SHIM(u32, page_pool_pages_held, struct page_pool *pool)
+{
+	return pool->pages_state_hold_cnt - atomic_read(&pool->pages_state_release_cnt);
+}
 
 TYPE(struct ib_ah);
 TYPE(struct ib_cq_init_attr);

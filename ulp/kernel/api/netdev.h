@@ -6,6 +6,7 @@
 #include <linux/netdevice.h>
 #include <linux/rtnetlink.h>
 #include <net/addrconf.h>
+#include <net/busy_poll.h>
 #include <net/rtnetlink.h>
 
 TYPE(struct header_ops);
@@ -163,10 +164,13 @@ FUNC(__netif_napi_del);
 FUNC(napi_complete_done);
 FUNC(napi_disable);
 FUNC(napi_enable);
+FUNC(napi_gro_flush);
 FUNC(napi_gro_receive);
 FUNC(napi_schedule);
 FUNC(netif_napi_add);
 FUNC(netif_napi_add_tx);
+FUNC(netif_receive_skb_list);
+FUNC(skb_mark_napi_id);
 
 /* Older kernels have no netlink for queues, and get stand-ins that do nothing. */
 #if KERNEL_AT_LEAST(6, 12)

@@ -103,6 +103,23 @@ SHIM(void, page_pool_put, struct page_pool *pool, struct page *page)
 	page_pool_put_full_page(pool, page, false);
 }
 
+/* Gives one of the pool's spare pages back to the kernel; false if there is none. */
+SHIM(bool, page_pool_shed, struct page_pool *pool)
+{
+	struct page *page;
+
+	if (!pool->alloc.count && __ptr_ring_empty(&pool->ring))
+		return false;
+	page = page_pool_alloc_pages(pool, GFP_NOWAIT | __GFP_NOWARN);
+	if (!page)
+		return false;
+	/* A pool lets go of a page that someone else refers to. */
+	get_page(page);
+	page_pool_fragment_page(page, 1);
+	page_pool_put_full_page(pool, page, false);
+	put_page(page);
+	return true;
+}
 /* Without a device, the pages are not mapped. A NAPI instance lets its CPU recycle without a lock. */
 SHIM(struct page_pool *, page_pool_create, unsigned int order, unsigned int pages, int node,
      struct device *device, enum dma_data_direction direction, struct napi_struct *napi)
