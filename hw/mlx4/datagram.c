@@ -104,26 +104,27 @@ int mlx4_ib_poll_datagrams(struct mlx4_ib_cq *cq, int wanted, struct ib_wc *wc)
 /* Returns how many requests it has written, and leaves @first at the next. */
 int mlx4_ib_post_datagram_buffers(struct mlx4_ib_qp *qp, const struct ib_recv_wr **first)
 {
-	const struct mlx4_ib_wq *rq = &qp->rq;
-	const struct ib_recv_wr *wr = *first;
 	/* A stale tail only shows less room than there is. */
-	const u32 end = READ_ONCE(rq->tail) + rq->max_post;
-	const u32 mask = rq->wqe_cnt - 1;
-	u32 head = rq->head;
+	const u32 end = READ_ONCE(qp->rq.tail) + qp->rq.max_post;
+	const u32 mask = qp->rq.wqe_cnt - 1, offset = qp->rq.offset;
+	const struct ib_recv_wr *wr = *first;
+	struct mlx4_wqe_data_seg *segment;
+	struct mlx4_buf buf = qp->buf;
+	u64 *ids = qp->rq.wrid;
+	u32 head = qp->rq.head;
 
-	if (qp->mlx4_ib_qp_type != MLX4_IB_QPT_UD || rq->max_gs != 1)
+	if (qp->mlx4_ib_qp_type != MLX4_IB_QPT_UD || 1 << qp->rq.wqe_shift != sizeof(*segment))
 		return 0;
 
 	for (; wr && wr->num_sge == 1 && head != end; wr = wr->next, head++) {
-		struct mlx4_wqe_data_seg *segment =
-			mlx4_buf_offset(&qp->buf, rq->offset + ((head & mask) << rq->wqe_shift));
 		const struct ib_sge *buffer = wr->sg_list;
 
+		segment = mlx4_buf_offset(&buf, offset + (head & mask) * sizeof(*segment));
 		segment->byte_count = cpu_to_be32(buffer->length);
 		segment->lkey = cpu_to_be32(buffer->lkey);
 		segment->addr = cpu_to_be64(buffer->addr);
-		rq->wrid[head & mask] = wr->wr_id;
+		ids[head & mask] = wr->wr_id;
 	}
 	*first = wr;
-	return head - rq->head;
+	return head - qp->rq.head;
 }

@@ -25,7 +25,8 @@ static const struct ib_ext_verbs mlx4_ib_ext_verbs = {
 	.magic = IB_EXT_MAGIC,
 	.version = IB_EXT_VERSION,
 	.size = sizeof(struct ib_ext_verbs),
-	.caps = IB_EXT_CAP_VECTOR_IRQ | IB_EXT_CAP_QP_GROUPS | IB_EXT_CAP_SWAP_QUEUES,
+	.caps = IB_EXT_CAP_VECTOR_IRQ | IB_EXT_CAP_QP_GROUPS | IB_EXT_CAP_SWAP_QUEUES |
+		IB_EXT_CAP_SEND_INLINE,
 	.vector_irq = mlx4_ib_vector_irq,
 	.max_range_size = mlx4_ib_max_range_size,
 	.alloc_range = mlx4_ib_alloc_range,
@@ -34,6 +35,7 @@ static const struct ib_ext_verbs mlx4_ib_ext_verbs = {
 	.bind_parent = mlx4_ib_bind_parent,
 	.swap_queues = mlx4_ib_swap_queues,
 	.hashes_by_toeplitz = mlx4_ib_hashes_by_toeplitz,
+	.send_inline = mlx4_ib_send_inline,
 };
 
 int mlx4_ib_get_netdev_params(struct ib_device *device, u32 port, enum rdma_netdev_t type,

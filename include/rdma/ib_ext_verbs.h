@@ -21,10 +21,22 @@ enum ib_ext_caps {
 	IB_EXT_CAP_VECTOR_IRQ = 1 << 0,
 	IB_EXT_CAP_QP_GROUPS = 1 << 1,
 	IB_EXT_CAP_SWAP_QUEUES = 1 << 2,
+	IB_EXT_CAP_SEND_INLINE = 1 << 3,
 };
 
 /* An aligned block of QP numbers, a power of two long. */
 struct ib_ext_range;
+
+/* A send request whose bytes travel in the work queue itself, so the card need not fetch them. */
+struct ib_ext_datagram {
+	u64 wr_id;
+	struct ib_ah *ah;
+	const void *data;
+	u32 length;
+	u32 remote_qpn;
+	u32 remote_qkey;
+	u32 send_flags; /* IB_SEND_SIGNALED and IB_SEND_IP_CSUM */
+};
 
 /**
  * struct ib_ext_verbs - what a patched provider offers
@@ -44,12 +56,15 @@ struct ib_ext_range;
  *	unbound, and were created alike but for their sizes, CQs and IB_QP_CREATE_NETIF_QP. Each keeps
  *	its number and its multicast attachments, so this resizes a QP that peers know.
  * @hashes_by_toeplitz: whether a parent's hash is Toeplitz; if not, it ignores the key
+ * @send_inline: posts one datagram on a kernel UD QP, or fails and changes nothing. It does not
+ *	sleep, and is done with the data and the handle when it returns. It takes no lock, so the
+ *	caller keeps it apart from every other send on the QP.
  *
  * A parent hashes IPv4 and IPv6 packets on their addresses and their TCP or UDP ports, with @key.
  * All else goes to child 0. Each child checks the Q_Key and P_Key itself and has its own
  * completions. The parent still sends, and holds the multicast attachments.
  *
- * Every function may sleep. Those that return pointers return ERR_PTR() on failure.
+ * Every other function may sleep. Those that return pointers return ERR_PTR() on failure.
  */
 struct ib_ext_verbs {
 	u64 magic;
@@ -67,6 +82,7 @@ struct ib_ext_verbs {
 	int (*bind_parent)(struct ib_qp *parent, struct ib_ext_range *range, const u8 *key);
 	int (*swap_queues)(struct ib_qp *a, struct ib_qp *b);
 	bool (*hashes_by_toeplitz)(struct ib_device *device);
+	int (*send_inline)(struct ib_qp *qp, const struct ib_ext_datagram *datagram);
 };
 
 /*

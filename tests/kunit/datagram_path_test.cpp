@@ -167,7 +167,7 @@ void a_flow_has_one_hash_and_other_flows_have_others(kunit* test) {
     EXPECT(first);
     EXPECT_EQ(hash_of({.payload = 1000, .sequence = 77}), first);
     u32 buckets = 0;
-    for (u16 port = 2000; port < 2064; port += 2)
+    for (u16 port = 2000; port < 2128; port += 2)
         buckets |= 1U << hash_of({.source_port = port}) % 8;
     EXPECT_EQ(buckets, 0xff);
 }

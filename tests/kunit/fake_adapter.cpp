@@ -241,8 +241,18 @@ FakeAdapter::FakeAdapter() {
     table.magic = IB_EXT_MAGIC;
     table.version = IB_EXT_VERSION;
     table.size = sizeof(table);
-    table.caps = IB_EXT_CAP_QP_GROUPS | IB_EXT_CAP_SWAP_QUEUES;
+    table.caps = IB_EXT_CAP_QP_GROUPS | IB_EXT_CAP_SWAP_QUEUES | IB_EXT_CAP_SEND_INLINE;
     table.hashes_by_toeplitz = [](ib_device*) { return true; };
+    table.send_inline = [](ib_qp* qp, const ib_ext_datagram* datagram) {
+        ib_sge bytes{reinterpret_cast<u64>(datagram->data), datagram->length, 0};
+        ib_ud_wr request{.remote_qkey = datagram->remote_qkey};
+        request.wr.wr_id = datagram->wr_id;
+        request.wr.sg_list = &bytes;
+        request.wr.num_sge = 1;
+        request.wr.send_flags = static_cast<int>(datagram->send_flags | IB_SEND_INLINE);
+        const ib_send_wr* refused = nullptr;
+        return Verbs::post_send(qp, &request.wr, &refused);
+    };
     table.swap_queues = Verbs::swap_queues;
     table.max_range_size = [](ib_device* device, u32) { return adapter_of(device).max_range_size; };
     table.alloc_range = Verbs::alloc_range;

@@ -12,7 +12,7 @@ constexpr LinkAddress kFlagged = LinkAddress::of(Qpn{5}, kPeer, LinkAddress::kAc
 void only_flagged_unicast_leaves_by_another_qp(kunit* test) {
     const Box<FakeRig> fake = ASSERT_OK(FakeRig::create(1, 64, 4));
     const OwnedAh ah = ASSERT_OK(fake->rig.create_ah());
-    fake->rig.send(Packet{.destination = kFlagged, .queue = 2}.frame(), *ah);
+    fake->rig.send(Packet{.payload = 500, .destination = kFlagged, .queue = 2}.frame(), *ah);
     EXPECT_EQ(fake->adapter.qp(2).sends.size(), 1);
     EXPECT(fake->rig.path->uses(*ah));
 

@@ -148,7 +148,29 @@ void refused_sends_are_not_counted_as_sent_and_are_freed_at_the_restart(kunit* t
     EXPECT(!netif_xmit_stopped(&sender->rig().queue()));
 }
 
-SUITE(ipoib_send_queue, CASE(a_burst_takes_one_doorbell_and_one_completion),
+void only_a_lone_short_frame_goes_inline(kunit* test) {
+    const Box<Sender> sender = ASSERT_OK(Sender::create());
+    const auto last_was_inline = [&] {
+        FakeQp& qp = sender->qp();
+        return (qp.sends[qp.sends.size() - 1].request.wr.send_flags & IB_SEND_INLINE) != 0;
+    };
+    for (u32 count = 0; count < 64; ++count) {
+        EXPECT(!skb_shared(sender->send(kShort).get()));
+        ASSERT(last_was_inline());
+    }
+    EXPECT_EQ(signalled(sender->qp()), 2);
+    EXPECT_EQ(sender->counters().bytes.read(), 64 * kShort.frame_length());
+    EXPECT(!sender->rig().path->uses(*sender->ah));
+
+    // It would overtake the first.
+    sender->send(kShort, true);
+    sender->send(kShort);
+    EXPECT(!last_was_inline());
+    EXPECT_EQ(sender->qp().sends.size(), 66);
+}
+
+SUITE(ipoib_send_queue, CASE(only_a_lone_short_frame_goes_inline),
+      CASE(a_burst_takes_one_doorbell_and_one_completion),
       CASE(short_frames_are_copied_and_seldom_signalled),
       CASE(a_burst_that_ends_in_a_copy_still_frees_its_skbs),
       CASE(a_dropped_last_packet_still_rings_the_doorbell),

@@ -69,7 +69,7 @@ Result<> Peers::init() {
     return registry_.init(endpoint_.dev.num_tx_queues);
 }
 
-void Peers::transmit(sk_buff& skb, bool more) {
+[[gnu::noinline]] void Peers::transmit(sk_buff& skb, bool more) {
     const u16 queue = skb_get_queue_mapping(&skb);
     Peer* const peer =
         registry_.find_for(queue, LinkHeader::at(skb.data), [&] { return peer_of(skb); });

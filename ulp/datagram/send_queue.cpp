@@ -59,7 +59,32 @@ void SendQueue::set_link(LinkParameters link) {
     frame_mtu_.store(link.frame_mtu);
 }
 
-void SendQueue::send(sk_buff& skb, ib_ah& ah, Qpn qpn, bool more) {
+// For a lone short frame, such as an ACK or a request. Every link's MTU takes it.
+bool SendQueue::send_inline(sk_buff& skb, ib_ah& ah, Qpn qpn) {
+    const bool partial = skb.ip_summed == CHECKSUM_PARTIAL;
+    if (skb.len > SendRing::kCopyLimit || skb_is_nonlinear(&skb) || skb_is_gso(&skb) ||
+        (partial && !card_can_finish(skb)))
+        return false;
+
+    ib_ext_datagram datagram{.ah = &ah,
+                             .data = skb.data,
+                             .length = skb.len,
+                             .remote_qpn = static_cast<u32>(qpn),
+                             .remote_qkey = qkey_.load(),
+                             .send_flags = partial ? u32{IB_SEND_IP_CSUM} : 0};
+    if (!ring_.send_inline(datagram))
+        return false;
+    ++record_.doorbells;
+    ++record_.packets;
+    record_.bytes += skb.len;
+    skb_tx_timestamp(&skb);
+    dev_consume_skb_any(&skb);
+    stop_if_full();
+    return true;
+}
+
+[[gnu::flatten, gnu::noinline]] void SendQueue::send_in_chain(sk_buff& skb, ib_ah& ah, Qpn qpn,
+                                                              bool more) {
     const u32 held_bytes = stage(skb, ah, qpn);
     stop_if_full();
     if (__netdev_tx_sent_queue(&queue_, held_bytes, more))

@@ -42,7 +42,10 @@ public:
 
     // As for DataPath.
     void set_link(LinkParameters link);
-    void send(sk_buff& skb, ib_ah& ah, Qpn qpn, bool more);
+    void send(sk_buff& skb, ib_ah& ah, Qpn qpn, bool more) {
+        if (more || !send_inline(skb, ah, qpn))
+            send_in_chain(skb, ah, qpn, more);
+    }
     void flush();
     bool uses(const ib_ah& ah) const { return ring_.uses(ah); }
 
@@ -50,6 +53,8 @@ public:
 
 private:
     u32 wake_threshold() const { return ring_.depth() / 4; }
+    bool send_inline(sk_buff& skb, ib_ah& ah, Qpn qpn);
+    void send_in_chain(sk_buff& skb, ib_ah& ah, Qpn qpn, bool more);
     u32 stage(sk_buff& skb, ib_ah& ah, Qpn qpn);
     bool card_can_finish(const sk_buff& skb) const;
     void stop_if_full();

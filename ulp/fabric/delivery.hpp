@@ -65,11 +65,9 @@ public:
 
         const Span<const u8> head = linear_part(skb);
         const IpOutline ip = IpOutline::of(type.value(), head);
-        // These cards are not known to pass their own hash on. GRO and RFS look at the low bits.
-        if (napi_.dev->features & NETIF_F_RXHASH) {
-            const u32 hash = hash_flow(ip, head);
-            __skb_set_hash(&skb, hash ^ hash >> 16, false, ip.has_ports());
-        }
+        // These cards are not known to pass their own hash on.
+        if (napi_.dev->features & NETIF_F_RXHASH)
+            __skb_set_hash(&skb, mix_down(hash_flow(ip, head)), false, ip.has_ports());
         if (ip.protocol == kUdp)
             deliver_udp(skb);
         else
@@ -93,6 +91,13 @@ public:
     }
 
 private:
+    // GRO and RFS look at the low bits.
+    static u32 mix_down(u32 hash) {
+        constexpr u32 kOdd = 0x9e3779b1;
+        hash = (hash ^ hash >> 16) * kOdd;
+        return hash ^ hash >> 16;
+    }
+
     // Whether GRO took it.
     bool offer_to_gro(sk_buff& skb) {
         const gro_result result = napi_gro_receive(&napi_, &skb);

@@ -13,13 +13,15 @@ void set_up(net_device& dev, bool up) {
 
 }  // namespace
 
-// All that are chosen share the core's grace periods.
+// All that are chosen share the core's grace periods. A provider needs the parent to go last.
 void Family::unregister_where(auto chosen) {
     ListLink batch;
     for (Interface& member : members_) {
-        if (chosen(member))
+        if (member.parent() && chosen(member))
             unregister_netdevice_queue(&member.dev(), &batch.raw);
     }
+    if (parent_ && chosen(*parent_))
+        unregister_netdevice_queue(&parent_->dev(), &batch.raw);
     unregister_netdevice_many(&batch.raw);
 }
 
@@ -61,6 +63,7 @@ Family::~Family() {
     // Lowering it lowers the children, which must not happen from within the batch.
     set_up(parent_->dev(), false);
     unregister_where([](const Interface& /*any*/) { return true; });
+    parent_ = nullptr;
 }
 
 void Family::suspend() {

@@ -18,7 +18,8 @@ int set_up(net_device* dev) {
     return code;
 }
 
-bool goes_by_connection(const Interface& interface, const sk_buff& skb) {
+[[gnu::always_inline]] inline bool goes_by_connection(const Interface& interface,
+                                                      const sk_buff& skb) {
     return interface.connected() && interface.connected()->carries(skb);
 }
 

@@ -37,6 +37,12 @@ public:
         return check(swaps_queues() ? table_->swap_queues(&a, &b) : -EOPNOTSUPP);
     }
 
+    // Null if the provider has no such call.
+    using SendInline = decltype(ib_ext_verbs::send_inline);
+    SendInline send_inline() const {
+        return has(IB_EXT_CAP_SEND_INLINE) ? table_->send_inline : nullptr;
+    }
+
     Result<u32> irq_of(u32 vector) const {
         const int irq =
             has(IB_EXT_CAP_VECTOR_IRQ) ? table_->vector_irq(device_, vector) : -EOPNOTSUPP;

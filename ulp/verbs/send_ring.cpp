@@ -40,7 +40,9 @@ void SendRing::release() {
 
 bool SendRing::uses(const ib_ah& ah) const {
     const u32 tail = tail_.load_acquire();
-    const u32 outstanding = min(head_.load_acquire() - tail, depth());
+    // An inline send can complete before the head has moved.
+    const u32 outstanding =
+        clamp<s32>(static_cast<s32>(head_.load_acquire() - tail), 0, static_cast<s32>(depth()));
     for (u32 offset = 0; offset < outstanding; ++offset) {
         // A slot that is being reused gets some other handle.
         if (__atomic_load_n(&slot_at(tail + offset).request.ah, __ATOMIC_RELAXED) == &ah)

@@ -73,6 +73,28 @@ public:
     bool has_staged() const { return posted_ != head_.load(); }
     Posted post();
 
+    // Instead of all that, on a UD QP: sends a short frame at once, if nothing is staged and the
+    // provider can. It sets the request's id, and adds to its flags.
+    bool send_inline(ib_ext_datagram& datagram) {
+        const u32 head = head_.load();
+        if (!send_inline_ || head != posted_ || !room())
+            return false;
+        const bool signals = head + 1 - signalled_.load() == kMaxUnsignalled;
+        datagram.wr_id = head;
+        if (signals)
+            datagram.send_flags |= IB_SEND_SIGNALED;
+        // The completion may come at once.
+        Slot& slot = slot_at(head);
+        slot.skb = nullptr;
+        __atomic_store_n(&slot.request.ah, nullptr, __ATOMIC_RELAXED);
+        if (send_inline_(qp_, &datagram)) [[unlikely]]
+            return false;
+        if (signals)
+            signalled_.store(head + 1);
+        head_.store_release(posted_ = head + 1);
+        return true;
+    }
+
     // For NAPI. A completion also stands for the unsignalled requests before it.
     Freed complete(const ib_wc& last, int budget);
 
@@ -102,6 +124,7 @@ private:
 
     const Port& port_;
     const u32 max_segments_;
+    const Extensions::SendInline send_inline_ = port_.extensions().send_inline();
     ib_qp* qp_ = nullptr;
     Array<Slot> slots_;
     BufferPool pool_;

@@ -127,6 +127,7 @@ FUNC(rdma_destroy_ah);
 FUNC(rdma_destroy_ah_attr);
 
 TYPE(enum ib_ext_caps);
+TYPE(struct ib_ext_datagram);
 TYPE(struct ib_ext_verbs);
 CONST(IB_EXT_HASH_KEY_SIZE);
 CONST(IB_EXT_MAGIC);
