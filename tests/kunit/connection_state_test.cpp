@@ -144,7 +144,7 @@ void receive_memory_stays_within_stocks_for_any_number_of_cores(kunit* test) {
         const MemoryPlan plan = MemoryPlan::of(256, rings * lean_buffers(256, rings), cores);
         const u64 datagrams = u64{rings} * lean_buffers(256, rings) * 32768 / 7;
         const u64 messages =
-            plan.shared_queues * (u64{plan.depth} * 65536 + u64{plan.spare_chunks + 64} * 8192);
+            u64{plan.shared_queues} * plan.depth * 65536 + u64{plan.spare_chunks + 64} * 8192;
         EXPECT(datagrams + messages <= kStock);
         EXPECT(plan.shared_queues <= min(cores, 4U));
         EXPECT(plan.depth >= 48);

@@ -35,8 +35,10 @@ struct Fixture : Pinned {
         Rig& rig = it->fake->rig;
         it->lane = TRY(make<Lane>(*rig.dev, 0));
         it->lane->napi().enable();
-        it->queue = TRY(
-            make<MessageQueue>(*rig.port, MessageQueue::Config{depth, kMaxChunks, 8}, it->counts));
+        it->chunks = TRY(make<ChunkPool>(*rig.port));
+        it->chunks->keep_spare(8);
+        it->queue = TRY(make<MessageQueue>(*rig.port, MessageQueue::Config{depth, kMaxChunks},
+                                           *it->chunks, it->counts));
         it->plain = TRY(make<Receiver>(*it->lane, *it->queue, false));
         it->offloading = TRY(make<Receiver>(*it->lane, *it->queue, true));
         TRY(it->plain->attach(rig.port->device(), depth, {}));
@@ -62,6 +64,7 @@ struct Fixture : Pinned {
     Box<FakeRig> fake;
     SharedCounters<CmCount> counts;
     Box<Lane> lane;
+    Box<ChunkPool> chunks;
     Box<MessageQueue> queue;
     Box<Receiver> plain;
     Box<Receiver> offloading;

@@ -47,8 +47,8 @@ Result<> ConnectedMode::plan_buffers(const Config& config) {
                                            shares ? config.lanes : MemoryPlan::kMaxSharedQueues);
     MessageQueue::Config& queue = endpoint_.queue_config;
     queue = {.depth = min<u32>(plan.depth, shares ? card.max_srq_wr : card.max_qp_wr),
-             .chunks = clamp<u32>(shares ? card.max_srq_sge : card.max_recv_sge, 1, kMaxChunks),
-             .spare_chunks = plan.spare_chunks};
+             .chunks = clamp<u32>(shares ? card.max_srq_sge : card.max_recv_sge, 1, kMaxChunks)};
+    endpoint_.chunks.keep_spare(plan.spare_chunks);
     // Stock's size, which leaves room for the metadata.
     endpoint_.terms.receive_size = queue.chunks * kChunkSize - 12;
     static_assert(sizeof(Metadata) <= 12);
@@ -62,7 +62,7 @@ Result<> ConnectedMode::plan_buffers(const Config& config) {
     endpoint_.terms.connections = min<u32>(config.lanes, Terms::kMaxConnections);
     TRY(endpoint_.shared_queues.allocate(plan.shared_queues));
     for (Box<MessageQueue>& each : endpoint_.shared_queues)
-        each = TRY(make<MessageQueue>(port, queue, endpoint_.counts));
+        each = TRY(make<MessageQueue>(port, queue, endpoint_.chunks, endpoint_.counts));
     return {};
 }
 

@@ -50,6 +50,7 @@ struct Endpoint : Pinned {
     Terms terms;
     u32 send_depth = 0;
     MessageQueue::Config queue_config{};
+    ChunkPool chunks{port};
     Array<Box<Lane>> lanes;
     Array<Box<MessageQueue>> shared_queues;  // none on a card without SRQs
 

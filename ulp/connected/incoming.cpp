@@ -96,7 +96,7 @@ Result<> Incoming::create_queues() {
         queue_ = &queue;
         return create_qp(capacity, srq);
     }
-    own_queue_ = TRY(make<MessageQueue>(port_, config, endpoint_.counts));
+    own_queue_ = TRY(make<MessageQueue>(port_, config, endpoint_.chunks, endpoint_.counts));
     queue_ = own_queue_.get();
     capacity.max_recv_wr = config.depth;
     capacity.max_recv_sge = config.chunks;

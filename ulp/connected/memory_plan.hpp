@@ -22,7 +22,7 @@ struct MemoryPlan {
 
     u32 shared_queues;
     u32 depth;         // of each shared queue
-    u32 spare_chunks;  // that each may keep for reuse
+    u32 spare_chunks;  // that are kept for reuse
 
     // `datagram_buffers` counts those of all rings.
     static constexpr MemoryPlan of(u32 queue_size, u32 datagram_buffers, u32 lanes) {
@@ -45,8 +45,11 @@ struct MemoryPlan {
         const u32 queues = clamp(left / kLeastBytesPerQueue, 1U, min(lanes, kMaxSharedQueues));
         const u32 share = left / queues;
         const u32 spare = min(share / 10 * 3 / kChunkSize, kSpareChunks);
-        const u32 pool = (spare + min(spare, kPoolCache)) * kChunkSize;
-        return {queues, max((share - min(share, pool)) / kMessageSize, 2U), spare};
+        const u32 cache = min(spare, kPoolCache);
+        const u32 pool = (spare + cache) * kChunkSize;
+        // The queues share one pool, and so one cache.
+        return {queues, max((share - min(share, pool)) / kMessageSize, 2U),
+                queues * (spare + cache) - cache};
     }
 };
 

@@ -31,11 +31,8 @@ Result<> MessageQueue::start_on(ib_qp& qp) {
 Result<> MessageQueue::start() {
     TRY(slots_.allocate(config_.depth, port_.node()));
     counts_.add(CmCount::Buffers, slots_.size());
-    TRY(pool_.create(port_, {.buffer_size = kChunkSize,
-                             .page_order = kChunkOrder,
-                             .buffers = config_.spare_chunks,
-                             .direction = DMA_FROM_DEVICE,
-                             .napi = nullptr}));
+    TRY(pool_.add_user());
+    uses_pool_ = true;
     refill_.lock()->reset(config_.depth);
     for (Slot& slot : slots_) {
         TRY(fill(slot));
@@ -49,7 +46,7 @@ Result<> MessageQueue::fill(Slot& slot) {
     slot.request.sg_list = slot.segments;
     slot.request.num_sge = static_cast<int>(config_.chunks);
     for (u32 index = 0; index < config_.chunks; ++index) {
-        slot.chunks[index] = pool_.allocate(kMaySleep);
+        slot.chunks[index] = pool_.allocate_first();
         if (!slot.chunks[index].owner)
             return Error{-ENOMEM};
         slot.segments[index] = {slot.chunks[index].address, kChunkSize, port_.lkey()};
@@ -60,13 +57,12 @@ Result<> MessageQueue::fill(Slot& slot) {
 void MessageQueue::stop() {
     partial_chain_timer_.stop();
     srq_.reset();
-    for (Slot& slot : slots_) {
-        for (Buffer& chunk : slot.chunks)
-            pool_.release(chunk);
-    }
+    for (Slot& slot : slots_)
+        ChunkPool::release(slot.chunks);
     counts_.add(CmCount::Buffers, -s64{slots_.size()});
     slots_.clear();
-    pool_.destroy();
+    if (exchange(uses_pool_, false))
+        pool_.remove_user();
 }
 
 void MessageQueue::give_back(const ib_wc& completion) {
@@ -125,19 +121,6 @@ void MessageQueue::sync_for_card(const Slot& slot, u32 length) {
     }
 }
 
-bool MessageQueue::allocate(Span<Buffer> fresh) {
-    const auto alone = refill_.lock();
-    for (Buffer& chunk : fresh) {
-        chunk = pool_.allocate(GFP_ATOMIC);
-        if (!chunk.owner) [[unlikely]] {
-            for (Buffer& each : fresh)
-                pool_.release(each);
-            return false;
-        }
-    }
-    return true;
-}
-
 // The headers are copied, and the chunks that hold the rest are swapped for fresh ones.
 sk_buff* MessageQueue::take_payload(Slot& slot, u32 offset, u32 end, Lane& lane) {
     const u32 copied = end - offset <= kCopyLimit ? end - offset : Metadata::kHeadLength;
@@ -151,7 +134,7 @@ sk_buff* MessageQueue::take_payload(Slot& slot, u32 offset, u32 end, Lane& lane)
 
     Buffer fresh[kMaxChunks];
     const u32 count = round_up(end, kChunkSize) / kChunkSize;
-    if (!allocate({fresh, count})) [[unlikely]] {
+    if (!pool_.allocate({fresh, count})) [[unlikely]] {
         ++lane.received.allocation_failures;
         dev_kfree_skb_any(skb);
         return nullptr;

@@ -2,11 +2,10 @@
 // Receive buffers for connections: those of an SRQ, or of one QP on a card without SRQs.
 #pragma once
 
+#include "connected/chunk_pool.hpp"
 #include "connected/counts.hpp"
 #include "connected/lane.hpp"
-#include "connected/memory_plan.hpp"
 #include "kernel/work.hpp"
-#include "verbs/buffer_pool.hpp"
 #include "verbs/port.hpp"
 #include "verbs/refill.hpp"
 
@@ -22,11 +21,11 @@ public:
     struct Config {
         u32 depth;
         u32 chunks;  // in each buffer
-        u32 spare_chunks;
     };
 
-    MessageQueue(const Port& port, const Config& config, SharedCounters<CmCount>& counts)
-        : port_{port}, config_{config}, counts_{counts} {}
+    MessageQueue(const Port& port, const Config& config, ChunkPool& pool,
+                 SharedCounters<CmCount>& counts)
+        : port_{port}, config_{config}, pool_{pool}, counts_{counts} {}
     ~MessageQueue() { stop(); }
 
     // From the control context. A user's QP is destroyed before it leaves.
@@ -58,19 +57,19 @@ private:
     int post(const ib_recv_wr* first, const ib_recv_wr** refused);
     void post_partial_chain();
     sk_buff* take_payload(Slot& slot, u32 offset, u32 end, Lane& lane);
-    bool allocate(Span<Buffer> fresh);
     void sync_for_card(const Slot& slot, u32 length);
 
     const Port& port_;
     const Config config_;
+    ChunkPool& pool_;
+    bool uses_pool_ = false;
     SharedCounters<CmCount>& counts_;
     Atomic<u32> users_;
     ib_qp* qp_ = nullptr;  // borrowed
     OwnedSrq srq_;
     Array<Slot> slots_;
-    BufferPool pool_;
     Refill::Counts refills_;
-    // The lock also covers allocation from the pool. Only lanes that outnumber the queues contend.
+    // Only lanes that outnumber the queues contend.
     SpinLocked<Refill, Exclude::Softirqs> refill_{"ipoib_message_queue", refills_};
     Timer<MessageQueue, &MessageQueue::post_partial_chain> partial_chain_timer_{*this};
 };

@@ -6,7 +6,7 @@
 namespace ipoib {
 namespace {
 
-constexpr u32 kQuietMs = 2000;
+constexpr u32 kQuietMs = 10'000;
 
 }  // namespace
 
@@ -29,8 +29,11 @@ Result<> DatagramPath::init(const Options& options) {
     owns_device_queues_ = options.owns_device_queues;
     TRY(home_.rings.allocate(options.queues.rings(), home_.port.node()));
     TRY(home_.senders.allocate(options.queues.send_queues, home_.port.node()));
+    return make_what_fits(options.queues);
+}
 
-    for (QueueConfig config = options.queues;;) {
+Result<> DatagramPath::make_what_fits(QueueConfig config) {
+    for (;;) {
         const Result<> made = replace_queues(config);
         if (made || (config.receive_queues == 1 && config.send_queues == 1))
             return made;
@@ -39,9 +42,9 @@ Result<> DatagramPath::init(const Options& options) {
     }
 }
 
-// Nothing brings a CQ back from an error.
+// Nothing brings a CQ back from an error. But a provider must keep the QP that it knows.
 void DatagramPath::note_cq_error() {
-    wrecked_.store(true);
+    wrecked_.store(owns_device_queues_);
     note_qp_error();
 }
 
@@ -50,7 +53,7 @@ Result<> DatagramPath::repair() {
     if (!needs_rtnl())
         return {};
     wrecked_.store(false);
-    const Result<> replaced = replace_queues(config_);
+    const Result<> replaced = queues_ ? replace_queues(config_) : make_what_fits(config_);
     if (!replaced)
         wrecked_.store(true);
     return replaced;
@@ -163,7 +166,8 @@ Result<> DatagramPath::open(u16 pkey_index) {
 Result<> DatagramPath::start(QueueSet& queues, const QueueConfig& config) {
     TRY(queues.start(pkey_index_, link_, wanted_buffers(config)));
     // The watchdog also watches queues that are out of use.
-    for (u32 index = config.send_queues; index < home_.senders.size(); ++index)
+    const u32 end = owns_device_queues_ ? home_.dev.num_tx_queues : 0;
+    for (u32 index = config.send_queues; index < end; ++index)
         netif_tx_wake_queue(netdev_get_tx_queue(&home_.dev, index));
     return {};
 }

@@ -19,7 +19,7 @@ public:
         bool owns_device_queues = true;
     };
 
-    // These three are for RTNL. If the queues cannot be made, init() halves them until they can.
+    // These three are for RTNL.
     DatagramPath(net_device& dev, const Port& port, Agenda& agenda, Drops& drops);
     ~DatagramPath() override;
     Result<> init(const Options& options);
@@ -74,6 +74,8 @@ private:
     }
     void divert(sk_buff& skb, ib_ah& ah, Qpn qpn);
 
+    // Halves the numbers of queues until they can be made.
+    Result<> make_what_fits(QueueConfig config);
     Result<> replace_queues(const QueueConfig& config);
     Result<> switch_to(Box<QueueSet>& next, const QueueConfig& config, bool takes_over);
     void adopt(Box<QueueSet> next);

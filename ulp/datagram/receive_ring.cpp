@@ -120,7 +120,7 @@ void ReceiveRing::halt() {
 void ReceiveRing::release_buffers() {
     completions_.discard_all();
     for (Slot& slot : slots_)
-        pool_.release(slot.buffer);
+        slot.buffer.release();
     pool_.destroy();
     copies_.destroy();
     buffers_ = 0;
@@ -227,7 +227,7 @@ sk_buff* ReceiveRing::allocate_short(u32 length) {
     if (skb) [[likely]]
         skb_reserve(skb, kCopyHeadroom);
     else
-        copies_.release(buffer);
+        buffer.release();
     return skb;
 }
 
@@ -237,7 +237,7 @@ sk_buff* ReceiveRing::swap_out(Slot& slot, u32 length) {
         return nullptr;
     sk_buff* const skb = napi_build_skb(slot.buffer.data, pool_.buffer_size());
     if (!skb) [[unlikely]] {
-        pool_.release(replacement);
+        replacement.release();
         return nullptr;
     }
     give_buffer(slot, replacement);

@@ -35,7 +35,7 @@ void print_path(seq_file* out, const sa_path_rec* path) {
 dentry* create_file(dentry* directory, const net_device& dev, const char* kind, text_file& file) {
     char name[IFNAMSIZ + sizeof("_path.4294967295")];
     snprintf(name, sizeof(name), "%s_%s", dev.name, kind);
-    if (dentry* const taken = debugfs_lookup(name, directory)) {
+    if (dentry* const taken = debugfs_lookup(name, directory); !IS_ERR_OR_NULL(taken)) {
         dput(taken);
         snprintf(name, sizeof(name), "%s_%s.%u", dev.name, kind, netdev_namespace_number(&dev));
     }

@@ -104,9 +104,13 @@ void Family::remove(Interface& member) {
     member.link.unlink();
 }
 
-Result<Interface*> Family::add_child(net_device& dev, Origin origin) {
-    if (!netif_device_present(&parent_->dev()))
-        return Error{-ENODEV};
+Result<Interface*> Family::add_child(net_device& dev, Origin origin, netlink_ext_ack* reply) {
+    const net_device* const parent = &parent_->dev();
+    TRY(parent_->check_card(reply));
+    // mlx5 looks the parent's index up in the child's namespace, and trusts whatever it finds.
+    if (shape_.accelerated && dev_net(&dev) != dev_net(parent))
+        return Error{
+            refuse(parent, reply, "this card's children must start in their parent's namespace")};
     Interface* const child = TRY(Interface::attach(dev, *this, origin));
     TRY(child->enroll());
     return child;
@@ -125,7 +129,7 @@ Result<> Family::create_child(Pkey pkey) {
             return Error{-EINPROGRESS};
     }
     OwnedNetdev dev = TRY(shape_.allocate(name));
-    TRY(add_child(*dev, {Origin::Kind::Sysfs, pkey}));
+    TRY(add_child(*dev, {Origin::Kind::Sysfs, pkey}, nullptr));
     dev.leak();
     return {};
 }

@@ -40,7 +40,7 @@ public:
     void remove(Interface& member);
 
     // `dev` is bare. After a failure it is the caller's to free.
-    Result<Interface*> add_child(net_device& dev, Origin origin);
+    Result<Interface*> add_child(net_device& dev, Origin origin, netlink_ext_ack* reply);
     // For sysfs, where children are known by their keys. -EINPROGRESS: let RTNL go, and retry.
     Result<> create_child(Pkey pkey);
     Result<> delete_child(Pkey pkey);

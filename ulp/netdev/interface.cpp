@@ -206,6 +206,12 @@ void Interface::announce_rings() const {
         netdev_info(&dev_, "receive rings: %u\n", rings);
 }
 
+Result<> Interface::check_card(netlink_ext_ack* reply) const {
+    if (!netif_device_present(&dev_))
+        return Error{refuse(&dev_, reply, "the card is being reset", -ENODEV)};
+    return {};
+}
+
 Result<> Interface::check_mode(bool connected, netlink_ext_ack* reply) const {
     if (connected && !connected_)
         return Error{refuse(&dev_, reply, "this port cannot have connections")};
@@ -216,6 +222,7 @@ Result<> Interface::set_mode(bool connected, netlink_ext_ack* reply) {
     TRY(check_mode(connected, reply));
     if (connected == is_connected())
         return {};
+    TRY(check_card(reply));
 
     const netdev_features_t card = datagram_offloads(port_);
     connected_->set_sending(connected);
@@ -244,13 +251,15 @@ Result<> Interface::choose_guid(u64 guid) {
 }
 
 // No packet may name a receive queue that the device does not have.
+void Interface::use_receive_queues(u32 count) const {
+    if (connected_)
+        connected_->use_receive_queues(count);
+}
+
 Result<> Interface::reconfigure(const QueueConfig& config) {
-    if (connected_)
-        connected_->use_receive_queues(
-            min(config.receive_queues, datagram_->config().receive_queues));
+    use_receive_queues(min(config.receive_queues, datagram_->config().receive_queues));
     const Result<> result = datagram_->reconfigure(config);
-    if (connected_)
-        connected_->use_receive_queues(datagram_->config().receive_queues);
+    use_receive_queues(datagram_->queues() ? datagram_->config().receive_queues : 1);
     return result;
 }
 
@@ -263,8 +272,11 @@ Result<> Interface::coalesce(Coalescing coalescing) {
 }
 
 void Interface::suspend() {
-    netif_device_detach(&dev_);
     controller_->set_suspended(true);
+    // The core tells nobody about the carrier of a device that is not present.
+    netdev_state_change(&dev_);
+    netif_device_detach(&dev_);
+    use_receive_queues(1);
     datagram_->release_card();
     // For address handles that unfinished sends were keeping.
     controller_->catch_up();
@@ -273,6 +285,8 @@ void Interface::suspend() {
 void Interface::resume() {
     netif_device_attach(&dev_);
     controller_->set_suspended(false);
+    if (datagram_->queues())
+        use_receive_queues(datagram_->config().receive_queues);
 }
 
 void Interface::ask_for_rtnl() {

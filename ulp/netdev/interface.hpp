@@ -69,6 +69,7 @@ public:
     Result<> create_datagram_path();
     Result<> open_datagram_path();
 
+    Result<> check_card(netlink_ext_ack* reply) const;
     Result<> check_mode(bool connected, netlink_ext_ack* reply) const;
     Result<> set_mode(bool connected, netlink_ext_ack* reply);
     Result<> choose_guid(u64 guid);
@@ -94,6 +95,7 @@ private:
     void describe_device();
     u8 address_flags() const;
     void offer_offloads(netdev_features_t offloads);
+    void use_receive_queues(u32 count) const;
     void announce_rings() const;
     void ask_for_rtnl();
 

@@ -82,7 +82,7 @@ Result<> create_link(net* space, net_device& dev, nlattr** link, nlattr** data,
         return Error{refuse(&parent.dev(), reply, "0 and 0x8000 are not P_Keys")};
     TRY(wants_connected(data, false, parent, reply));
 
-    Interface& child = *TRY(parent.family().add_child(dev, {Origin::Kind::Netlink, pkey}));
+    Interface& child = *TRY(parent.family().add_child(dev, {Origin::Kind::Netlink, pkey}, reply));
     (void)change_link(child, data, reply);
     return {};
 }

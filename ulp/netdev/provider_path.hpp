@@ -36,8 +36,9 @@ public:
     bool uses(const ib_ah& /*ah*/) const override { return false; }
 
     void send(sk_buff& skb, ib_ah& ah, Qpn qpn, bool more) override {
-        // Outside ndo_start_xmit, the flag is left over from some other device.
-        netdev_xmit_set_more(more);
+        // Outside ndo_start_xmit, the flag is left over from some other device. hfi1 corrupts its
+        // lists if it is stopped with a packet held back, and we cannot make it let go.
+        netdev_xmit_set_more(more && !verbs_);
         shared_.send(&dev_, &skb, &ah, static_cast<u32>(qpn));
     }
     // There is no call for this: what the provider has held back goes with its next send.

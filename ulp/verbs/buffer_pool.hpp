@@ -10,6 +10,12 @@ struct Buffer {
     page* owner = nullptr;  // null: there is no buffer
     u8* data = nullptr;
     u64 address = 0;  // for a scatter entry
+
+    // Back to its pool.
+    void release() {
+        if (page* const held = exchange(owner, nullptr))
+            page_pool_put(held);
+    }
 };
 
 // Allocation belongs to one context at a time: the NAPI instance, while that is enabled.
@@ -51,11 +57,6 @@ public:
         u8* const data = static_cast<u8*>(page_address(owner)) + offset;
         return {owner, data,
                 mapped_ ? page_pool_get_dma_addr(owner) + offset : reinterpret_cast<u64>(data)};
-    }
-
-    void release(Buffer& buffer) {
-        if (page* const owner = exchange(buffer.owner, nullptr))
-            page_pool_put(pool_.get(), owner);
     }
 
     // Frees the pages that wait for reuse.

@@ -34,7 +34,7 @@ void SendRing::release() {
     free_up_to(head_.load(), 0);
     signalled_.store(head_.load());
     for (Slot& slot : slots_)
-        pool_.release(slot.copy);
+        slot.copy.release();
     pool_.destroy();
 }
 

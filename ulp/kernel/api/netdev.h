@@ -44,6 +44,7 @@ FUNC(net_ratelimit);
 FUNC(netdev_info);
 FUNC(__netdev_notify_peers);
 FUNC(netdev_rss_key_fill);
+FUNC(netdev_state_change);
 FUNC(netdev_update_features);
 FUNC(netdev_warn);
 FUNC(netif_addr_lock_bh);

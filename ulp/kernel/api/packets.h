@@ -98,9 +98,9 @@ FUNC(page_pool_alloc_frag);
 FUNC(page_pool_destroy);
 FUNC(page_pool_get_dma_addr);
 
-SHIM(void, page_pool_put, struct page_pool *pool, struct page *page)
+SHIM(void, page_pool_put, struct page *page)
 {
-	page_pool_put_full_page(pool, page, false);
+	page_pool_put_full_page(page->pp, page, false);
 }
 
 /* Gives one of the pool's spare pages back to the kernel; false if there is none. */
