@@ -32,7 +32,7 @@ def test_the_report_holds_the_state_and_the_traffic(subject, peer):
     assert "/sys/module/ib_ipoib/parameters/rca: Y" in whole and "ACTIVE" in whole
     assert "ext_verbs" in report["modinfo mlx4_ib"]
     assert "driver: ib_ipoib" in report["ethtool -i ib0"]
-    assert "rx3_packets" in report["ethtool -S ib0"] and report["ethtool -t ib0"].strip()
+    assert "rx3_packets" in report["ethtool -S ib0"] and "PASS" in report["ethtool -t ib0"]
     assert "a line for the report" in whole
     runs = [text for command, text in report.items() if command.startswith("iperf3")]
     assert len(runs) == 2 and all("receiver" in text and "FAILED" not in text for text in runs)

@@ -63,7 +63,6 @@ Result<Terms> Listener::terms_of(const ib_cm_event& request) const {
     return static_cast<const PrivateData*>(request.private_data)->terms();
 }
 
-// Returns the lane whose turn it is.
 Result<u32> Listener::take_place(const Terms& peer) {
     const auto roll = roll_.lock();
     if (roll->places >= (peer.index ? min(max_connections_, kCrowd) : max_connections_))

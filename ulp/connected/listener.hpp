@@ -23,6 +23,10 @@ public:
     void note_answer() { --roll_.lock()->unanswered; }
     void forget(Incoming& connection);
 
+    // From any context: reserves room for one more connection, and returns whose turn it is among
+    // the lanes.
+    Result<u32> take_place(const Terms& peer);
+
 private:
     using Connections = List<Connection, &Connection::link>;
 
@@ -37,7 +41,6 @@ private:
     static int on_cm_event(ib_cm_id* id, const ib_cm_event* event);
     Result<> consider(ib_cm_id& id, const ib_cm_event& request);
     Result<Terms> terms_of(const ib_cm_event& request) const;
-    Result<u32> take_place(const Terms& peer);
 
     Endpoint& endpoint_;
     u32 max_connections_ = 0;
