@@ -28,7 +28,7 @@ struct alignas(64) Meter {
     static constexpr u64 bytes_per_instruction = 8;
 
     // Code that runs from one `pause` to the next in no more than this is a turn of a wait loop.
-    static constexpr u64 longest_spin_turn = 64;
+    static constexpr u64 longest_spin_turn = 192;
 
     u64 cost = 0;
     u64 spin = 0;

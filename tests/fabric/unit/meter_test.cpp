@@ -33,7 +33,7 @@ TEST(Meter, RepeatCountsOnceAndOncePerEightBytes) {
 
 TEST(Meter, ShortLoopAroundPauseIsSpinButWorkBetweenWaitsIsNot) {
     const Block pause = block_of(100, 2, {0xf3, 0x90}), test = block_of(102, 3, {}),
-                work = block_of(200, 100, {});
+                work = block_of(200, 200, {});
     Meter meter;
     for (int wait = 0; wait < 2; ++wait) {
         meter.run(work);
@@ -43,7 +43,7 @@ TEST(Meter, ShortLoopAroundPauseIsSpinButWorkBetweenWaitsIsNot) {
             meter.run(pause);
         }
     }
-    EXPECT_EQ(meter.cost, 2 * 102);
+    EXPECT_EQ(meter.cost, 2 * 202);
     EXPECT_EQ(meter.spin, 2 * 50 * 5);
 }
 
