@@ -77,7 +77,6 @@ def test_buffers_return_in_chains(subject, twin):
     assert grown["srq_buffers_posted"] >= 15 * grown["srq_posts"] > 0
 
 
-@pytest.mark.on(*layouts.CONNECTED_KERNELS)
 def test_completions_out_of_order_leave_the_data_intact(subject, peer, twin):
     def still_in_order():
         return card_statistics(subject)["srq_out_of_order"] < before + 10

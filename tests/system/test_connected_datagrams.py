@@ -7,7 +7,7 @@ from tests.system.support import layouts
 from tests.system.support.connections import DATAGRAM_MTU, FORGET_PATH_MTUS
 from tests.system.support.hosts import address, changed, sysfs
 from tests.system.support.statistics import ethtool_statistics, growth, protocol_statistics
-from tests.system.support.traffic import IP_HEADER_BYTES, Collector, transfer
+from tests.system.support.traffic import Collector, payload_bytes, transfer
 
 pytestmark = [pytest.mark.on(*layouts.CONNECTED_THEN_OTHERS), pytest.mark.usefixtures("connected")]
 
@@ -26,7 +26,7 @@ def datagram_peer(subject, peer, family):
 
 
 def ping(target, family, packet_size):
-    return f"ping -c 1 -s {packet_size - IP_HEADER_BYTES[family] - 8} {target}"
+    return f"ping -c 1 -s {payload_bytes(packet_size, family, header_bytes=8)} {target}"
 
 
 def await_path_mtu(guest, target):

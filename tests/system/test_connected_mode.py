@@ -23,7 +23,6 @@ def assert_in_mode(guest, mode):
     assert sysfs(guest, "address").startswith(ACCEPTS_CONNECTIONS)
 
 
-@pytest.mark.on(layouts.CONNECTED, layouts.CONNECTED_OLD, layouts.slow(layouts.CONNECTED_DEBUG))
 @pytest.mark.parametrize(
     "command",
     [
@@ -68,7 +67,7 @@ def test_send_offloads_cover_ipv6_only_in_connected_mode(subject):
         assert features["tx-tcp6-segmentation"].split()[0] == ipv6
 
 
-@pytest.mark.on(*layouts.CONNECTED_KERNELS)
+@pytest.mark.on(layouts.CONNECTED, layouts.CONNECTED_OLD, layouts.slow(layouts.CONNECTED_DEBUG))
 def test_switching_under_traffic(subject, peer, twin):
     with background_load(subject, peer), background_load(subject, twin):
         for mode in ("datagram", "connected") * 2:

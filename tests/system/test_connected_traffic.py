@@ -12,13 +12,14 @@ from tests.system.support.connections import (
     set_modes,
     untroubled,
 )
-from tests.system.support.hosts import address, await_link, changed
+from tests.system.support.hosts import await_link
 from tests.system.support.statistics import ethtool_statistics, growth, protocol_statistics
 from tests.system.support.traffic import (
-    IP_HEADER_BYTES,
     TCP_HEADER_BYTES,
     UDP_HEADER_BYTES,
     exchange,
+    payload_bytes,
+    route_mtu,
     transfer,
     undamaged,
 )
@@ -35,7 +36,7 @@ PACKET_SIZES = [
 
 
 def payloads(packet_sizes, family, header_bytes):
-    return [size - IP_HEADER_BYTES[family] - header_bytes for size in packet_sizes]
+    return [payload_bytes(size, family, header_bytes) for size in packet_sizes]
 
 
 def send_datagrams(sender, receiver, packet_sizes, family):
@@ -51,7 +52,7 @@ def test_boundary_sizes_cross_in_one_piece(connected, subject, peer, twin, famil
         assert grown["IpReasmReqds"] == grown["Ip6ReasmReqds"] == 0
 
 
-@pytest.mark.on(*layouts.CONNECTED_KERNELS, *map(layouts.slow, layouts.NO_SRQ))
+@pytest.mark.on(*layouts.CONNECTED_THEN_OTHERS, *map(layouts.slow, layouts.NO_SRQ))
 @pytest.mark.parametrize(
     "subjects_mode, others_mode",
     [("connected", "connected"), ("connected", "datagram"), ("datagram", "connected")],
@@ -84,8 +85,7 @@ def test_every_small_size_and_a_sample_of_the_rest(connected, subject, peer, twi
 
 def test_a_stock_peer_gets_segments_with_valid_checksums(connected, subject, peer, family):
     """Stock leaves every checksum on a connection to the kernel's own check."""
-    route = f"{address(peer, family)} dev ib0"
-    with changed(subject, f"ip route add {route} mtu 1500", f"ip route del {route}"):
+    with route_mtu(subject, peer, 1500, family):
         with growth(ethtool_statistics, peer) as grown, undamaged(peer):
             exchange("tcp", subject, peer, [300_007], family)
     assert grown["rx_packets"] > 300_000 / 1500
@@ -93,8 +93,7 @@ def test_a_stock_peer_gets_segments_with_valid_checksums(connected, subject, pee
 
 @pytest.mark.ours_only
 def test_our_own_peer_gets_large_sends_unsegmented(connected, subject, twin, family):
-    route = f"{address(twin, family)} dev ib0"
-    with changed(subject, f"ip route add {route} mtu 1500", f"ip route del {route}"):
+    with route_mtu(subject, twin, 1500, family):
         with growth(ethtool_statistics, twin) as grown:
             transfer(subject, twin, family=family)
     assert sum(per_core(grown, "bytes")) > 1_000_000 > 2 * 1500 * sum(per_core(grown, "packets"))

@@ -11,6 +11,7 @@ from tests.system.support.traffic import await_traffic, background_load, transfe
 pytestmark = pytest.mark.on(*layouts.KERNELS)
 
 
+@pytest.mark.on(layouts.MAIN, layouts.OLD, layouts.slow(layouts.DEBUG))
 def test_down_and_up_under_traffic(subject, peer):
     number = qpn(subject)
     with background_load(subject, peer):

@@ -9,15 +9,16 @@ from tests.system.support import layouts
 from tests.system.support.hosts import address, await_reachable, changed, sysfs
 from tests.system.support.statistics import card_statistics, growth
 from tests.system.support.traffic import (
-    IP_HEADER_BYTES,
     TCP_HEADER_BYTES,
     UDP_HEADER_BYTES,
     exchange,
+    payload_bytes,
+    route_mtu,
     transfer,
     undamaged,
 )
 
-pytestmark = pytest.mark.on(*layouts.KERNELS, layouts.ODD)
+pytestmark = pytest.mark.on(layouts.MAIN, layouts.OLD, layouts.slow(layouts.DEBUG), layouts.ODD)
 
 # From nothing to past the size up to which a receiver copies, whichever headers that counts.
 SMALL_SIZES = [1, 2, 3, *range(120, 270)]
@@ -30,7 +31,7 @@ def around(*boundaries):
 
 
 def payload_room(guest, family, header_bytes):
-    return int(sysfs(guest, "mtu")) - IP_HEADER_BYTES[family] - header_bytes
+    return payload_bytes(int(sysfs(guest, "mtu")), family, header_bytes)
 
 
 def without_receive_offloads(guest):
@@ -47,20 +48,22 @@ def test_ping_at_the_mtu(pair, family):
     assert "too long" in sender.attempt(f"{ping} {room + 1}").stderr
 
 
+@pytest.mark.on(*layouts.KERNELS, layouts.ODD)
 def test_datagram_sizes(pair, family):
     room = payload_room(pair[0], family, UDP_HEADER_BYTES)
     # A fragment carries a multiple of eight bytes, after IPv6's fragment header.
     fragment = (room + UDP_HEADER_BYTES - (8 if family == 6 else 0)) // 8 * 8
     fragmented = around(*(count * fragment - UDP_HEADER_BYTES for count in (2, 3)))
-    largest = LARGEST_IP_PACKET - IP_HEADER_BYTES[4] - UDP_HEADER_BYTES
+    largest = payload_bytes(LARGEST_IP_PACKET, 4, UDP_HEADER_BYTES)
     sizes = [0, *SMALL_SIZES, *around(room), *fragmented, largest]
     with undamaged(pair[1]):
         assert len(exchange("udp", *pair, sizes, family)) == len(sizes)
 
 
+@pytest.mark.on(*layouts.KERNELS, layouts.ODD)
 def test_stream_sizes(pair, family):
     segment = payload_room(pair[0], family, TCP_HEADER_BYTES)
-    most_segments = (LARGEST_IP_PACKET - IP_HEADER_BYTES[family] - TCP_HEADER_BYTES) // segment
+    most_segments = payload_bytes(LARGEST_IP_PACKET, family, TCP_HEADER_BYTES) // segment
     boundaries = [count * segment for count in (1, 2, 3, most_segments - 1, most_segments)]
     boundaries += [PAGE, 8 * PAGE, 16 * PAGE, 32 * PAGE]
     # The first message opens the congestion window, so that the rest can go in single sends.
@@ -85,11 +88,10 @@ def test_random_data_arrives_intact_without_a_send_offload(subject, peer, offloa
     assert sent["lso_sends"] == 0
 
 
-@pytest.mark.on(layouts.MAIN, layouts.DEBUG)
+@pytest.mark.on(layouts.MAIN, layouts.slow(layouts.DEBUG))
 @pytest.mark.parametrize("mtu", [1280, 1500])
 def test_lso_cuts_by_the_routes_segment_size(subject, peer, mtu):
-    route = f"{peer.address}/32 dev ib0"
-    with changed(subject, f"ip route add {route} mtu {mtu}", f"ip route del {route}"):
+    with route_mtu(subject, peer, mtu):
         with without_receive_offloads(peer), growth(card_statistics, subject) as sent:
             transfer(subject, peer, megabytes=2)
     assert sent["lso_sends"] > 0 and sent["tx_packets"] > 2_000_000 / mtu

@@ -6,7 +6,7 @@ import ipaddress
 import socket
 import struct
 
-from tests.system.support.hosts import address, lid, qpn
+from tests.system.support.hosts import address, changed, lid, qpn
 from tests.system.support.statistics import growth, protocol_statistics
 
 IP_HEADER_BYTES = {4: 20, 6: 40}
@@ -18,6 +18,16 @@ DAMAGE_COUNTERS = (
     *("IpInHdrErrors", "IpExtInTruncatedPkts", "IpExtInCsumErrors", "TcpInCsumErrors"),
     *("UdpInCsumErrors", "Ip6InHdrErrors", "Ip6InTruncatedPkts", "Udp6InCsumErrors"),
 )
+
+
+def payload_bytes(packet_bytes, family, header_bytes):
+    """What an IP packet of that size carries after a transport header of that size."""
+    return packet_bytes - IP_HEADER_BYTES[family] - header_bytes
+
+
+def route_mtu(sender, receiver, mtu, family=4):
+    route = f"{address(receiver, family)} dev ib0"
+    return changed(sender, f"ip route add {route} mtu {mtu}", f"ip route del {route}")
 
 
 def exchange(protocol, sender, receiver, sizes, family=4, port=0):
