@@ -25,6 +25,7 @@ def inject_before_a_good_frame(sender, receiver, frames):
     [(RUNTS, "rx_drop_runt"), (UNKNOWN, "rx_drop_unknown_protocol")],
     ids=["runt", "unknown"],
 )
+@pytest.mark.row("D9")
 def test_a_bad_frame_is_a_counted_drop(subject, peer, frames, counter):
     with growth(ethtool_statistics, subject) as grown:
         inject_before_a_good_frame(peer, subject, frames)
@@ -37,6 +38,7 @@ def test_a_truncated_packet_does_no_harm(subject, peer):
 
 
 @pytest.mark.on(layouts.MAIN)
+@pytest.mark.row("D9")
 def test_bad_frames_do_not_drain_the_ring(subject, peer):
     ring_size = int(subject.run("cat /sys/module/ib_ipoib/parameters/recv_queue_size"))
     batch = RUNTS * (ring_size // 16)

@@ -75,6 +75,7 @@ def send_before_a_good_frame(impostor, sender, receiver, messages, offload):
     return grown
 
 
+@pytest.mark.row("C58")
 def test_only_requests_that_make_sense_are_accepted(impostor, subject):
     with growth(ethtool_statistics, subject) as grown:
         assert impostor.ask(BAD_DATA) == ["rejected"] * len(BAD_DATA)
@@ -89,6 +90,7 @@ def test_only_requests_that_make_sense_are_accepted(impostor, subject):
     assert answer.startswith(f"accepted 7 {(ours + MAGIC).hex()}{OFFLOAD:02x}")
 
 
+@pytest.mark.row("C58")
 def test_bad_replies_are_rejected(impostor, subject, peer):
     replies = [b"", plain_data(receive_size=0), extended_data(connections=17)]
     entry = f"{peer.address} lladdr {impostor.link_address} dev ib0"

@@ -49,6 +49,7 @@ def test_one_peers_flows_use_a_connection_on_every_core(fabric, names):
     assert ethtool_statistics(sender)["cm_outgoing"] == grown["cm_incoming"] == cpus
 
 
+@pytest.mark.row("C59")
 def test_a_stock_peer_gets_one_connection(fabric, subject, peer):
     close_all_connections(fabric)
     flood(subject, peer)
@@ -56,6 +57,7 @@ def test_a_stock_peer_gets_one_connection(fabric, subject, peer):
     assert (totals["cm_outgoing"], totals["cm_incoming"], rc_queue_pairs(peer)) == (1, 1, 2)
 
 
+@pytest.mark.row("C50")
 def test_a_flow_stays_on_one_connection(subject, twin):
     with growth(ethtool_statistics, subject) as grown:
         exchange("udp", twin, subject, [9000] * 50)
@@ -63,6 +65,7 @@ def test_a_flow_stays_on_one_connection(subject, twin):
 
 
 @pytest.mark.on(*layouts.CONNECTED_THEN_OTHERS, *layouts.NO_SRQ)
+@pytest.mark.row("C63", "C64", "D10")
 def test_buffers_are_held_only_while_a_peer_is_connected(fabric, subject, peer):
     await_link(subject, peer)
     assert ethtool_statistics(subject)["cm_rx_buffers"] > 0
@@ -91,6 +94,7 @@ def test_completions_out_of_order_leave_the_data_intact(subject, peer, twin):
                 command.output()
 
 
+@pytest.mark.row("C61")
 def test_an_empty_queue_ends_no_connection(fabric, subject, peer, twin):
     reload_driver(fabric, subject, "rca=1 recv_queue_size=2")
     subject.set_mode("connected")

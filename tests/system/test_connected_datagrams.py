@@ -33,6 +33,7 @@ def await_path_mtu(guest, target):
     guest.wait_until(f"ip route get {target} oif ib0 | grep -qw 'mtu {DATAGRAM_MTU}'")
 
 
+@pytest.mark.row("C62")
 def test_an_oversize_packet_draws_too_big_and_lowers_the_path_mtu(subject, datagram_peer, family):
     subject.run(f"{ping(datagram_peer, family, DATAGRAM_MTU)} -M do -W 30")
     with growth(protocol_statistics, subject) as icmp, growth(ethtool_statistics, subject) as grown:
@@ -48,6 +49,7 @@ def test_a_stream_finds_the_path_mtu(subject, peer, datagram_peer, family):
     await_path_mtu(subject, datagram_peer)
 
 
+@pytest.mark.row("C56")
 def test_multicast_arrives(subject, peer, family):
     group = GROUPS[family]
     for sender, receiver in ((subject, peer), (peer, subject)):

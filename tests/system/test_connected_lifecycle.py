@@ -32,6 +32,7 @@ def other(request, fabric):
     return fabric[request.param]
 
 
+@pytest.mark.row("C59")
 def test_simultaneous_connects_lose_no_packet(subject, other):
     await_link(subject, other)
     reconnect = "echo datagram > /sys/class/net/ib0/mode; echo connected > /sys/class/net/ib0/mode"
@@ -46,6 +47,7 @@ def test_simultaneous_connects_lose_no_packet(subject, other):
 
 
 @pytest.mark.ours_only
+@pytest.mark.row("C49", "C60")
 def test_a_peer_that_reloads_its_driver_is_connected_afresh(fabric, subject, other):
     close_all_connections(fabric)
     await_link(subject, other)
@@ -78,6 +80,7 @@ def test_connections_to_a_peer_that_restarted_unheard_are_replaced(fabric, subje
 
 
 @pytest.mark.ours_only
+@pytest.mark.row("D7")
 def test_a_vanished_peer_stops_no_other_and_is_reaped(fabric, subject, peer, twin):
     close_all_connections(fabric)
     await_link(subject, peer)
@@ -102,6 +105,7 @@ def test_a_vanished_peer_stops_no_other_and_is_reaped(fabric, subject, peer, twi
 @pytest.mark.slow
 @pytest.mark.ours_only
 @pytest.mark.on(layouts.CONNECTED)
+@pytest.mark.row("C49", "C64")
 def test_idle_connections_are_closed_in_both_directions(fabric, subject, peer):
     close_all_connections(fabric)
     await_link(subject, peer)
@@ -131,6 +135,7 @@ def test_lowering_and_unloading_under_traffic_free_everything(fabric, subject, p
 
 @pytest.mark.ours_only
 @pytest.mark.on(*layouts.NO_SRQ)
+@pytest.mark.row("C63")
 def test_without_srq_connections_are_limited_and_return_their_slots(fabric, subject, peer, twin):
     close_all_connections(fabric)
     twin.set_mode("datagram")

@@ -13,14 +13,14 @@ pytestmark = [pytest.mark.on(*layouts.CONNECTED_THEN_OTHERS), pytest.mark.usefix
 
 MODE = "/sys/class/net/ib0/mode"
 MTUS = {"datagram": DATAGRAM_MTU, "connected": CONNECTED_MTU}
-ACCEPTS_CONNECTIONS = "80:"
+ACCEPTS_CONNECTIONS = 0x80
 
 
 def assert_in_mode(guest, mode):
     assert guest.run(f"cat {MODE}") == f"{mode}\n"
     assert f" mode {mode} " in " ".join(guest.run("ip -d link show ib0").split())
     assert int(sysfs(guest, "mtu")) == MTUS[mode]
-    assert sysfs(guest, "address").startswith(ACCEPTS_CONNECTIONS)
+    assert int(sysfs(guest, "address")[:2], 16) & ACCEPTS_CONNECTIONS
 
 
 @pytest.mark.parametrize(
@@ -50,6 +50,7 @@ def test_the_mode_can_be_set_while_the_link_is_down(subject, peer):
     subject.run(f"ping -c 1 -W 30 -M do -s {CONNECTED_MTU - 28} {peer.address}")
 
 
+@pytest.mark.row("C62")
 def test_a_chosen_mtu_stays_until_the_mode_changes(subject):
     assert subject.attempt(f"ip link set ib0 mtu {CONNECTED_MTU + 1}").status != 0
     subject.run(f"ip link set ib0 mtu 9000 && echo connected > {MODE}")
@@ -68,6 +69,7 @@ def test_send_offloads_cover_ipv6_only_in_connected_mode(subject):
 
 
 @pytest.mark.on(layouts.CONNECTED, layouts.CONNECTED_OLD, layouts.slow(layouts.CONNECTED_DEBUG))
+@pytest.mark.row("C21")
 def test_switching_under_traffic(subject, peer, twin):
     with background_load(subject, peer), background_load(subject, twin):
         for mode in ("datagram", "connected") * 2:

@@ -83,6 +83,7 @@ def test_every_small_size_and_a_sample_of_the_rest(connected, subject, peer, twi
         send_datagrams(sender, receiver, sizes, family)
 
 
+@pytest.mark.row("C40")
 def test_a_stock_peer_gets_segments_with_valid_checksums(connected, subject, peer, family):
     """Stock leaves every checksum on a connection to the kernel's own check."""
     with route_mtu(subject, peer, 1500, family):

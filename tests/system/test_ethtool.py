@@ -48,6 +48,7 @@ def test_driver_information(subject):
     "feature",
     ["rx-checksumming", "tx-checksumming", "tcp-segmentation-offload", "generic-receive-offload"],
 )
+@pytest.mark.row("C40")
 def test_an_offload_is_on_and_can_be_switched_off(subject, feature):
     assert ethtool_settings(subject, "-k")[feature] == "on"
     with changed(subject, f"ethtool -K ib0 {feature} off", f"ethtool -K ib0 {feature} on"):
@@ -84,6 +85,7 @@ def test_coalescing_out_of_range_is_explained(subject, name):
 
 @pytest.mark.ours_only
 @pytest.mark.on(*layouts.MAIN_THEN_OTHERS)
+@pytest.mark.row("C38")
 def test_coalescing_reaches_every_ring_and_survives_down_and_up(subject, peer):
     ports = a_port_for_each_ring(peer, subject)
 
@@ -104,6 +106,7 @@ def test_statistics_start_with_stocks(subject):
     assert list(ethtool_statistics(subject))[:8] == STOCK_NAMES.split()
 
 
+@pytest.mark.row("C37")
 def test_byte_counts_include_the_ipoib_header_only_when_sending(subject, peer):
     await_link(subject, peer)
     count, ip_bytes = 200, 1028
@@ -114,6 +117,7 @@ def test_byte_counts_include_the_ipoib_header_only_when_sending(subject, peer):
         assert 0 <= grown[f"{direction}_bytes"] - count * (ip_bytes + header_bytes) <= 200 * strays
 
 
+@pytest.mark.row("C36")
 def test_totals_survive_down_and_up(subject, peer):
     transfer(peer, subject)
     with growth(ethtool_statistics, subject) as grown:
@@ -143,6 +147,7 @@ def test_receive_statistics_show_batching(subject, peer):
 
 
 @pytest.mark.ours_only
+@pytest.mark.row("D13")
 def test_send_statistics_agree_with_the_card(subject, peer):
     with growth(ethtool_statistics, subject) as grown, growth(card_statistics, subject) as card:
         transfer(subject, peer, megabytes=8)

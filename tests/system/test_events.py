@@ -11,6 +11,7 @@ pytestmark = pytest.mark.on(*layouts.MAIN_THEN_OTHERS)
 
 
 @pytest.mark.on(*layouts.KERNELS)
+@pytest.mark.row("C46")
 def test_the_link_follows_the_cable_and_keeps_its_address(fabric, subject, peer):
     address = sysfs(subject, "address")
     fabric.set_cable(subject, plugged=False)
@@ -22,6 +23,7 @@ def test_the_link_follows_the_cable_and_keeps_its_address(fabric, subject, peer)
     assert sysfs(subject, "address") == address
 
 
+@pytest.mark.row("C49")
 def test_resolved_peers_talk_without_a_subnet_manager(fabric, subject, peer):
     await_link(subject, peer)
     fabric.subnet_manager.stop()
@@ -33,6 +35,7 @@ def test_resolved_peers_talk_without_a_subnet_manager(fabric, subject, peer):
     await_link(subject, peer)
 
 
+@pytest.mark.row("C19")
 def test_a_link_raised_without_a_subnet_manager_starts_when_one_comes(fabric, subject, peer):
     subject.run("ip link set ib0 down")
     fabric.subnet_manager.stop()
@@ -44,6 +47,7 @@ def test_a_link_raised_without_a_subnet_manager_starts_when_one_comes(fabric, su
 
 
 @pytest.mark.on(*layouts.KERNELS)
+@pytest.mark.row("C46")
 def test_traffic_resumes_after_every_lid_changes(fabric, subject, peer):
     await_link(subject, peer)
     old_lid = lid(subject)

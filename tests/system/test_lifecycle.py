@@ -12,6 +12,7 @@ pytestmark = pytest.mark.on(*layouts.KERNELS)
 
 
 @pytest.mark.on(layouts.MAIN, layouts.OLD, layouts.slow(layouts.DEBUG))
+@pytest.mark.row("C9")
 def test_down_and_up_under_traffic(subject, peer):
     number = qpn(subject)
     with background_load(subject, peer):
@@ -22,6 +23,7 @@ def test_down_and_up_under_traffic(subject, peer):
     assert qpn(subject) == number
 
 
+@pytest.mark.row("C4")
 def test_unloading_under_traffic_frees_every_verbs_object(fabric, subject, peer):
     subject.run("rmmod ib_ipoib")
     without_driver = subject.run(VERBS_OBJECTS)
@@ -37,6 +39,7 @@ def test_unloading_under_traffic_frees_every_verbs_object(fabric, subject, peer)
     transfer_both_ways(subject, peer)
 
 
+@pytest.mark.row("C4")
 def test_removing_the_provider_under_traffic(fabric, subject, peer):
     with background_load(subject, peer):
         await_traffic(subject)
@@ -49,6 +52,7 @@ def test_removing_the_provider_under_traffic(fabric, subject, peer):
 
 @pytest.mark.ours_only
 @pytest.mark.on(*layouts.KINDS)
+@pytest.mark.row("C73")
 def test_modprobe_finds_the_hosts_own_modules(fabric):
     for guest in fabric.guests:
         for name in ("ib_ipoib", "mlx4_ib"):

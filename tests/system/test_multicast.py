@@ -29,6 +29,7 @@ def membership(guest, mgid):
 
 
 @pytest.mark.on(*layouts.KERNELS)
+@pytest.mark.row("C55")
 def test_each_packet_arrives_once_and_in_order(pair, destination):
     sender, receiver = pair
     collector = Collector(receiver, destination)
@@ -36,6 +37,7 @@ def test_each_packet_arrives_once_and_in_order(pair, destination):
     assert collector.numbers() == list(range(COUNT))
 
 
+@pytest.mark.row("C55")
 def test_our_own_packets_do_not_come_back(subject, peer, destination):
     own, peers = Collector(subject, destination), Collector(peer, destination)
     for guest in (subject, peer):
@@ -51,6 +53,7 @@ def test_our_own_packets_do_not_come_back(subject, peer, destination):
 @pytest.mark.parametrize(
     "group, mgid", [("239.9.9.9", "ff12:401b:ffff::f09:909"), ("ff15::9", "ff12:601b:ffff::9")]
 )
+@pytest.mark.row("C54")
 def test_a_group_is_joined_for_its_listener_and_left_after_it(subject, group, mgid):
     is_member = membership(subject, mgid)
     assert subject.attempt(is_member).status != 0
@@ -59,6 +62,7 @@ def test_a_group_is_joined_for_its_listener_and_left_after_it(subject, group, mg
     subject.wait_until(f"! {is_member}")
 
 
+@pytest.mark.row("C54")
 def test_lowering_the_link_leaves_the_broadcast_group(subject, peer):
     is_member = membership(subject, BROADCAST_MGID)
     assert peer.attempt(is_member).status == 0

@@ -42,6 +42,7 @@ def test_a_value_of_rca_that_is_no_boolean_is_refused(fabric, subject):
 @pytest.mark.parametrize(
     "asked, send, receive", [(0, 128, 2), (300, 512, 512), (1000000, 8192, 8192)]
 )
+@pytest.mark.row("C2", "C61")
 def test_queue_sizes_are_rounded_and_clamped(fabric, subject, peer, asked, send, receive):
     reload_driver(fabric, subject, f"rca=1 send_queue_size={asked} recv_queue_size={asked}")
     sizes = subject.run(f"cat {PARAMETERS}/{{send,recv}}_queue_size").split()

@@ -33,6 +33,7 @@ def test_the_ring_count_suits_the_cpus(fabric, subject):
 
 @pytest.mark.on(layouts.MAIN, layouts.OLD, layouts.slow(layouts.DEBUG), layouts.EIGHT_CPUS)
 @pytest.mark.parametrize("protocol", ["tcp", "udp"])
+@pytest.mark.row("D15")
 def test_flows_spread_over_all_rings(subject, peer, protocol, family):
     await_reachable(peer, subject)
     messages = " 100" * (2 * STRAY_PACKETS)
@@ -68,6 +69,7 @@ def test_one_stream_stays_on_one_ring(subject, peer, family):
     assert len([count for count in per_ring(grown, "packets") if count > STRAY_PACKETS]) == 1
 
 
+@pytest.mark.row("C50")
 def test_one_flow_stays_in_order(subject, peer, family):
     await_reachable(peer, subject)
     destination = address(subject, family)

@@ -61,6 +61,7 @@ def test_datagram_sizes(pair, family):
 
 
 @pytest.mark.on(*layouts.KERNELS, layouts.ODD)
+@pytest.mark.row("C40")
 def test_stream_sizes(pair, family):
     segment = payload_room(pair[0], family, TCP_HEADER_BYTES)
     most_segments = payload_bytes(LARGEST_IP_PACKET, family, TCP_HEADER_BYTES) // segment
@@ -107,6 +108,7 @@ def test_every_size_up_to_two_packets(pair, family, protocol):
 
 
 @pytest.mark.on(*layouts.KINDS)
+@pytest.mark.row("C5")
 def test_all_driver_kinds_talk_to_each_other(fabric, family):
     sizes = [1, 256, 2016, 2017, 9000]
     for sender, receiver in itertools.permutations(fabric.guests, 2):

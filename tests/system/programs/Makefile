@@ -7,7 +7,7 @@ PROGRAMS := $(patsubst %.cpp,$(O)/%,$(wildcard *.cpp))
 all: $(PROGRAMS)
 
 $(O)/flagcheck: CXXFLAGS += -mno-red-zone
-$(O)/traffic: LDLIBS := -static-libstdc++ -static-libgcc
+$(O)/traffic $(O)/frames $(O)/rtlink: LDLIBS := -static-libstdc++ -static-libgcc
 $(O)/udsend $(O)/cmpeer: LDLIBS := -libverbs
 
 $(O)/%: %.cpp Makefile

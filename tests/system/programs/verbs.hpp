@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "hex.hpp"
+
 constexpr std::uint8_t port = 1;
 
 template <typename Object>
@@ -22,14 +24,6 @@ inline void succeed(int status, const char* what) {
     if (status != 0) {
         errx(1, "%s failed: %d", what, status);
     }
-}
-
-inline std::vector<std::uint8_t> from_hex(const std::string& hex) {
-    std::vector<std::uint8_t> bytes(hex.size() / 2);
-    for (std::size_t at = 0; at < bytes.size(); ++at) {
-        bytes[at] = std::stoul(hex.substr(2 * at, 2), nullptr, 16);
-    }
-    return bytes;
 }
 
 // A queue pair on the first card, which sends one message at a time.

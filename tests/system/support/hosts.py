@@ -9,6 +9,8 @@ from tests.fabric.harness.paths import BUILD, REPO
 from tests.fabric.harness.products import MAKE
 from tests.fabric.harness.steps import locked, step
 
+GUEST_PROGRAMS = ("cmpeer", "flagcheck", "frames", "rtlink", "traffic", "udsend")
+
 
 @functools.cache
 def programs():
@@ -24,7 +26,7 @@ def address(guest, family=4):
 
 def equip(guest):
     guest.run(
-        f"set -e; cp {programs()}/{{traffic,udsend,cmpeer,flagcheck}} /usr/local/bin; "
+        f"set -e; cp {programs()}/{{{','.join(GUEST_PROGRAMS)}}} /usr/local/bin; "
         "traffic serve; "
         "echo 1 > /proc/sys/net/ipv6/conf/all/keep_addr_on_down; "
         # Left on, these would add packets of their own to what the tests count.
@@ -88,16 +90,16 @@ def sysfs(guest, name, interface="ib0"):
     return guest.run(f"cat /sys/class/net/{interface}/{name}").strip()
 
 
-def port_attribute(guest, name):
-    return guest.run(f"cat /sys/class/infiniband/*/ports/1/{name}").strip()
+def port_attribute(guest, name, port=1):
+    return guest.run(f"cat /sys/class/infiniband/*/ports/{port}/{name}").strip()
 
 
-def lid(guest):
-    return int(port_attribute(guest, "lid"), 16)
+def lid(guest, port=1):
+    return int(port_attribute(guest, "lid", port), 16)
 
 
-def gid(guest):
-    return ipaddress.IPv6Address(port_attribute(guest, "gids/0"))
+def gid(guest, port=1):
+    return ipaddress.IPv6Address(port_attribute(guest, "gids/0", port))
 
 
 def qpn(guest):

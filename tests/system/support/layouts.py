@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.fabric.harness import Host, Layout
+from tests.fabric.harness.paths import BUILD
 
 PARTITIONS = Path(__file__).parents[1] / "partitions"
 RCA = ("rca=1",)
@@ -67,3 +68,13 @@ NO_SRQ = (
     define("no-srq-6.12", TRIO, srq=False),
     define("no-srq-debug", DEBUG_TRIO, pytest.mark.slow, kernel="debug", srq=False),
 )
+
+
+def _contract(name, parameters, marks=(), **options):
+    """The manager is behind the peer's first port, so the capture shows what both ib1 ask it."""
+    hosts = (Host("peer"), Host("subject", "ours", parameters))
+    files = {"partitions": PARTITIONS / "contract.conf", "pcap": BUILD / f"{name}.pcap"}
+    return define(name, hosts, marks, ports=2, **files, **options)
+
+
+CONTRACT = (_contract("contract-6.12", RCA),)
