@@ -58,6 +58,9 @@ void check_link_header(Span<const u8> packet) {
     REQUIRE(is_neighbour_message(packet) == resolves);
     REQUIRE(suits_connection(packet) ==
             (packet[0] >= 0x80 && packet[4] != 0xff && is_known(type) && !resolves));
+    const bool from_any_qp = packet[4] != 0xff && !resolves;
+    REQUIRE(needs_advertised_qp(packet, true) == !from_any_qp);
+    REQUIRE(needs_advertised_qp(packet, false) == !(from_any_qp && (packet[0] & 0x20)));
 }
 
 void check_outgoing(Input& input) {
