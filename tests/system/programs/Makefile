@@ -14,4 +14,6 @@ $(O)/%: %.cpp Makefile
 	@mkdir -p $(@D)
 	$(CXX) $(CXXFLAGS) $< -o $@ $(LDLIBS)
 
+$(O)/udwatch: LDLIBS := -libverbs
+
 -include $(PROGRAMS:=.d)

@@ -26,18 +26,19 @@ inline void succeed(int status, const char* what) {
     }
 }
 
-// A queue pair on the first card, which sends one message at a time.
-class Sender {
+// On the first card.
+class QueuePair {
 public:
-    explicit Sender(ibv_qp_type type) {
+    QueuePair(ibv_qp_type type, int receives) {
         ibv_device* device = made(*made(ibv_get_device_list(nullptr), "devices"), "device");
         ibv_context* context = made(ibv_open_device(device), "ibv_open_device");
         ibv_pd* domain = made(ibv_alloc_pd(context), "ibv_alloc_pd");
-        region_ = made(ibv_reg_mr(domain, buffer_.data(), buffer_.size(), 0), "ibv_reg_mr");
         ibv_qp_init_attr shape{};
-        shape.send_cq = made(ibv_create_cq(context, 2, nullptr, nullptr, 0), "ibv_create_cq");
+        shape.send_cq =
+            made(ibv_create_cq(context, receives + 1, nullptr, nullptr, 0), "ibv_create_cq");
         shape.recv_cq = shape.send_cq;
-        shape.cap.max_send_wr = shape.cap.max_recv_wr = shape.cap.max_send_sge = 1;
+        shape.cap.max_send_wr = shape.cap.max_send_sge = shape.cap.max_recv_sge = 1;
+        shape.cap.max_recv_wr = receives;
         shape.qp_type = type;
         shape.sq_sig_all = 1;
         queue_pair = made(ibv_create_qp(domain, &shape), "ibv_create_qp");
@@ -47,6 +48,16 @@ public:
         attributes.qp_state = state;
         attributes.port_num = port;
         succeed(ibv_modify_qp(queue_pair, &attributes, IBV_QP_STATE | mask), "ibv_modify_qp");
+    }
+
+    ibv_qp* queue_pair = nullptr;
+};
+
+// Sends one message at a time.
+class Sender : public QueuePair {
+public:
+    explicit Sender(ibv_qp_type type) : QueuePair(type, 1) {
+        region_ = made(ibv_reg_mr(queue_pair->pd, buffer_.data(), buffer_.size(), 0), "ibv_reg_mr");
     }
 
     ibv_wc_status send(const std::vector<std::uint8_t>& message, ibv_send_wr request = {}) {
@@ -65,8 +76,6 @@ public:
         }
         return completion.status;
     }
-
-    ibv_qp* queue_pair = nullptr;
 
 private:
     static constexpr std::size_t longest_message = 128 << 10;
