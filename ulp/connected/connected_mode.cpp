@@ -32,7 +32,7 @@ Result<> ConnectedMode::create_lanes(const Config& config) {
     return {};
 }
 
-void ConnectedMode::use_receive_queues(u32 count) {
+void ConnectedMode::use_receive_queues(u32 count) const {
     for (u32 index = 0; index < endpoint_.lanes.size(); ++index)
         endpoint_.lanes[index]->use_receive_queue(index % count);
 }

@@ -32,7 +32,7 @@ public:
     void set_sending(bool on);
     void moderate(Moderation moderation);
     // Has the lanes label their packets with the first `count` of the device's receive queues.
-    void use_receive_queues(u32 count);
+    void use_receive_queues(u32 count) const;
 
     bool sending() const { return sending_.load(); }
     u32 max_mtu() const { return payload_mtu(endpoint_.terms.receive_size); }

@@ -85,14 +85,14 @@ public:
         if (!first_)
             return Error{-ENOMEM};
         for (; size_ < size; ++size_)
-            new (first_ + size_) T{};
+            new (static_cast<void*>(first_ + size_)) T{};
         return {};
     }
 
     void clear() {
         while (size_)
             first_[--size_].~T();
-        kvfree(exchange(first_, nullptr));
+        kvfree(static_cast<void*>(exchange(first_, nullptr)));
     }
 
     u32 size() const { return size_; }

@@ -15,7 +15,7 @@ Result<> ProviderPath::set_link(LinkParameters link) {
     if (verbs_)
         TRY(verbs_->set_link(link));
     qkey_ = link.qkey;
-    __atomic_store_n(&shared_.mtu, payload_mtu(link.frame_mtu), __ATOMIC_RELAXED);
+    __atomic_store_n(&shared_.mtu, static_cast<int>(payload_mtu(link.frame_mtu)), __ATOMIC_RELAXED);
     return {};
 }
 
