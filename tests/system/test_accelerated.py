@@ -7,9 +7,11 @@ and returns what must be alike.
 
 import pytest
 
+from tests.fabric.harness.subnet_manager import DEFAULT_PARTITIONS
 from tests.system.support import layouts
 from tests.system.support.accelerated import PROVIDER, await_netdevs, failing_at, paused, provider
 from tests.system.support.hosts import (
+    await_link,
     bounce,
     changed,
     programs,
@@ -19,7 +21,7 @@ from tests.system.support.hosts import (
 )
 from tests.system.support.queues import QUEUES, on_every_cpu
 from tests.system.support.statistics import ethtool_settings, ethtool_statistics, growth
-from tests.system.support.traffic import exchange, undamaged
+from tests.system.support.traffic import await_traffic, background_load, exchange, undamaged
 
 pytestmark = pytest.mark.on(layouts.MAIN)
 
@@ -214,6 +216,56 @@ def test_the_destructor_runs_once_wherever_registration_fails(fabric, subject):
     with provider(fabric, subject) as loaders:
         refuse_at_every_step(subject, loaders["ours"])
         subject.run("rmmod ib_ipoib")
+
+
+def down_and_up_under_traffic(fabric, subject, peer):
+    with background_load(subject, peer):
+        for _ in range(2):
+            await_traffic(subject)
+            bounce(subject, peer)
+
+
+def pulled_cable(fabric, subject, peer):
+    with background_load(subject, peer):
+        for plugged in (False, True):
+            fabric.set_cable(subject, plugged)
+            subject.await_carrier(present=plugged)
+        await_link(subject, peer)
+
+
+def pkey_that_comes_and_moves(fabric, subject, peer):
+    def grant(*pkeys):
+        lines = [f"P{pkey}={pkey},ipoib:ALL=full;\n" for pkey in pkeys]
+        fabric.subnet_manager.apply_partitions(DEFAULT_PARTITIONS + "".join(lines))
+
+    def add_child(guest):
+        number = fabric.layout.host_number(guest.host)
+        guest.run(f"{ADD_CHILD} up type ipoib pkey 0x8002")
+        guest.run(f"ip address add 203.0.113.{number}/24 dev child")
+
+    def index_in_use():
+        subject.wait_until("ping -c 1 -i 0.3 -w 10 203.0.113.1")
+        return subject.run("ethtool -S child | grep pkey_index")
+
+    fabric.on_each(add_child)
+    grant(2)
+    first = index_in_use()
+    grant()
+    subject.await_carrier("child", present=False)
+    # OpenSM remembers where each key was.
+    fabric.subnet_manager.stop()
+    fabric.subnet_manager.start()
+    grant(3)
+    grant(3, 2)
+    assert index_in_use() != first
+    fabric.on_each(lambda guest: guest.run("ip link delete child"))
+    grant()
+
+
+@pytest.mark.row("C42")
+@pytest.mark.slow
+def test_events(compare):
+    compare(down_and_up_under_traffic, pulled_cable, pkey_that_comes_and_moves)
 
 
 def transmit_timeout(fabric, subject, peer):

@@ -9,6 +9,7 @@ from tests.system.support.selftests import csum, ipoib_known_to_ynl, run_selftes
 
 pytestmark = [pytest.mark.slow, pytest.mark.on(layouts.MAIN)]
 
+REMOTE = {4: "192.0.2.102", 6: "2001:db8::102"}
 CSUM_PORT = 34000
 PID_FILE = "/run/csum"
 # The cases of the kernel's csum.py, which itself fails on an attribute that nothing defines.
@@ -20,6 +21,30 @@ CSUM_CASES = {
     "tx_udp_csum_offload": "-U -r 2",
     "tx_udp_zero_checksum": "-U -Z",
 }
+
+
+@pytest.mark.on(layouts.ODD)
+def test_ping(fabric, subject):
+    """The remote end is the card's second port, in a namespace."""
+    inside = "ip -n remote"
+    move_out = (
+        "set -e; ip netns add remote; ip link set ib1 netns remote up; "
+        f"{inside} address add {REMOTE[4]}/24 dev ib1; "
+        f"{inside} address add {REMOTE[6]}/64 dev ib1 nodad"
+    )
+    with changed(subject, move_out, f"{inside} link set ib1 netns 1 && ip netns delete remote"):
+        for remote in REMOTE.values():
+            subject.wait_until(f"ping -c 1 -w 10 {remote}")
+        outcomes, log = run_selftest(
+            subject,
+            "ping.py",
+            **{f"LOCAL_V{family}": address(subject, family) for family in REMOTE},
+            **{f"REMOTE_V{family}": remote for family, remote in REMOTE.items()},
+            REMOTE_TYPE="netns",
+            REMOTE_ARGS="remote",
+        )
+    subject.bring_up_interfaces()
+    assert outcomes == dict.fromkeys(["test_v4", "test_v6", "test_tcp"], "ok"), log
 
 
 @pytest.mark.ours_only
