@@ -24,11 +24,14 @@ class Package:
         return f"{self.name}={self.version}"
 
 
-def _field(package: str, name: str) -> str:
-    # Containers turn apt's binary index off, and then each query takes seconds.
+def _index_option() -> str:
+    """Containers turn apt's binary index off, and then each query takes seconds."""
     CACHE.mkdir(parents=True, exist_ok=True)
-    index = f"-oDir::Cache::pkgcache={CACHE}/apt-index.bin"
-    command = ["apt-cache", index, "--no-all-versions", "show", package]
+    return f"-oDir::Cache::pkgcache={CACHE}/apt-index.bin"
+
+
+def _field(package: str, name: str) -> str:
+    command = ["apt-cache", _index_option(), "--no-all-versions", "show", package]
     record = subprocess.run(command, capture_output=True, text=True).stdout
     field = re.search(rf"^{name}: (.*)$", record, re.MULTILINE)
     if not field:
@@ -46,6 +49,17 @@ def current(name: str) -> Package:
 
 def dependencies(package: Package) -> list[str]:
     return [clause.split()[0] for clause in _field(str(package), "Depends").split(",")]
+
+
+def with_missing_dependencies(names: Iterable[str]) -> list[Package]:
+    """These packages, and those that they need and this machine lacks."""
+    plan = step(
+        "resolving packages",
+        *("apt-get", _index_option(), "--simulate", "--reinstall", "--no-install-recommends"),
+        *("install", *names),
+    )
+    found = re.findall(r"^Inst (\S+) (?:\[\S+\] )?\((\S+)", plan, re.MULTILINE)
+    return [Package(name, version) for name, version in sorted(found)]
 
 
 def unpack(packages: Iterable[Package], root: Path) -> None:
