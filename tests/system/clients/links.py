@@ -4,8 +4,6 @@
 import dataclasses
 import shlex
 
-import pytest
-
 from tests.fabric.harness import Guest
 from tests.system.support import layouts
 from tests.system.support.hosts import sysfs
