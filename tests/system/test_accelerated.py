@@ -141,6 +141,7 @@ def failed_open(fabric, subject, peer):
 
 
 @pytest.mark.row("C10", "C20", "C35", "C41", "C42", "C43")
+@pytest.mark.on(layouts.MAIN, layouts.slow(layouts.OLD))
 def test_a_parent(compare):
     compare(
         *(appearance, offloaded_streams, every_queue_at_once, groups, batches),
