@@ -20,6 +20,7 @@ constexpr std::uint16_t any_multicast_lid = 0xc000;
 constexpr useconds_t poll_pause = 20'000;
 
 void print(const ibv_wc& completion) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the id is the buffer's address.
     const std::span frame(reinterpret_cast<const std::uint8_t*>(completion.wr_id),
                           completion.byte_len);
     std::printf("%u ", completion.src_qp);
