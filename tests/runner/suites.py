@@ -28,5 +28,7 @@ def run_system_tests(full: bool) -> list[Outcome]:
     report = BUILD / "system-tests.xml"
     report.unlink(missing_ok=True)
     options = [f"--junitxml={report}", "--verbose", *(["--full"] if full else [])]
+    # One fabric waits too much to keep two cores busy.
+    options += ["--numprocesses=2", "--dist=loadgroup"]
     status = subprocess.call([sys.executable, "-m", "pytest", *options], cwd=REPO)
     return with_verdict("system tests", junit_outcomes(report), succeeded=status == 0)

@@ -37,12 +37,17 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("fabric", metafunc.definition.get_closest_marker("on").args, True)
 
 
-def pytest_collection_modifyitems(items):
-    def boot_order(item):
-        name = getattr(item, "callspec", None) and item.callspec.params.get("fabric")
-        return list(layouts.BY_NAME).index(name) if name else -1
+def _layout_of(item):
+    return getattr(item, "callspec", None) and item.callspec.params.get("fabric")
 
-    items.sort(key=boot_order)
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share guests run one after another, in one process. So do those of a directory."""
+    order = list(layouts.BY_NAME)
+    items.sort(key=lambda item: order.index(_layout_of(item)) if _layout_of(item) else -1)
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(_layout_of(item) or item.path.parent.name))
 
 
 @pytest.hookimpl(hookwrapper=True)
