@@ -95,6 +95,21 @@ void children_follow_a_chosen_guid_and_the_ports_own_ends_the_choice(kunit* test
     EXPECT_EQ(member(*it, 2)->controller().claim().guid, 0);
 }
 
+void a_made_up_guid_gives_way_to_the_ports_when_the_child_is_raised(kunit* test) {
+    const Box<Host> it = ASSERT_OK(host_with_parent());
+    OwnedNetdev dev = ASSERT_OK(it->family->shape().allocate("kunit%d"));
+    const LinkAddress given = LinkAddress::of({}, Gid{}.with_guid(42));
+    dev_addr_set(dev.get(), &given);
+    const RtnlGuard rtnl;
+    Interface& child =
+        *ASSERT_OK(it->family->add_child(*dev, {Origin::Kind::Netlink, kSecond}, nullptr));
+    const Gid& shown = LinkAddress::at(dev.leak()->dev_addr).gid;
+    EXPECT(shown == FakeAdapter::kGid.with_guid(42));
+    ASSERT_EQ(dev_open(&child.dev(), nullptr), 0);
+    child.do_chores();
+    EXPECT(shown == FakeAdapter::kGid);
+}
+
 void a_request_is_matched_by_key_and_gid(kunit* test) {
     const Box<Host> it = ASSERT_OK(host_with_parent());
     ASSERT_EQ(create_child(*it, kSecond), 0);
@@ -159,6 +174,7 @@ SUITE(ipoib_family, CASE(a_child_follows_its_parent_up_and_uses_its_own_key),
       CASE(a_key_has_one_sysfs_child_which_either_spelling_deletes),
       CASE(any_failure_in_making_a_child_leaks_nothing),
       CASE(children_follow_a_chosen_guid_and_the_ports_own_ends_the_choice),
+      CASE(a_made_up_guid_gives_way_to_the_ports_when_the_child_is_raised),
       CASE(a_request_is_matched_by_key_and_gid),
       CASE(devices_wait_out_a_reset_and_hold_nothing_on_the_card), CASE(a_lost_cq_is_replaced));
 

@@ -51,6 +51,7 @@ Result<> Controller::set_up(bool up) {
 Result<> Controller::choose_guid(u64 guid) {
     const Agenda::Turn turn{subnet_.agenda};
     claim_.guid = guid == TRY(subnet_.port.own_gid()).guid() ? 0 : guid;
+    claim_.guid_is_a_wish = false;
     finish(0, follow(stale::kPort, Rtnl::Held));
     return {};
 }
@@ -105,6 +106,10 @@ Result<> Controller::take_in(u32 stale) {
     }
     if (!(stale & stale::kPort) || link_.suspended)
         return {};
+    if (link_.up && claim_.guid_is_a_wish) {
+        claim_.guid = TRY(subnet_.port.addresses(claim_)).lacks_gid ? 0 : claim_.guid;
+        claim_.guid_is_a_wish = false;
+    }
     link_.port = TRY(link_.up ? subnet_.port.view(claim_) : subnet_.port.addresses(claim_));
     return {};
 }

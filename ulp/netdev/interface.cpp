@@ -73,14 +73,15 @@ Result<> Interface::enroll() {
     return {};
 }
 
-// A child has the GUID that it was created with, or else its parent's.
+// A child has the GUID that it was created with, or else its parent's. systemd-networkd makes one
+// up, which no port has.
 Result<Claim> Interface::first_claim() const {
     if (!parent_)
         return Claim{};
     const u64 given = LinkAddress::at(dev_.dev_addr).gid.guid();
     if (!given)
         return Claim{origin_.pkey, of(parent_).controller().claim().guid};
-    return Claim{origin_.pkey, given == TRY(port_.own_gid()).guid() ? 0 : given};
+    return Claim{origin_.pkey, given == TRY(port_.own_gid()).guid() ? 0 : given, true};
 }
 
 // It joins the family first, to hear of all that happens to the port after it has looked.

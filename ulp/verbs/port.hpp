@@ -10,8 +10,9 @@ namespace ipoib {
 
 // What an interface asks of its port.
 struct Claim {
-    Pkey pkey;     // if not valid(), whichever is first in the port's table
-    u64 guid = 0;  // if 0, the port's own
+    Pkey pkey;                    // if not valid(), whichever is first in the port's table
+    u64 guid = 0;                 // if 0, the port's own
+    bool guid_is_a_wish = false;  // the port's own will do, if it turns out to lack this one
 };
 
 // What the fabric offers an interface at one moment.
