@@ -4,6 +4,8 @@
 import pytest
 
 from tests.system.support import layouts
+from tests.system.support.leaks import leaked_memory
+from tests.system.support.traffic import await_traffic, background_load
 
 pytestmark = pytest.mark.on(*layouts.CONTRACT)
 
@@ -88,3 +90,59 @@ def test_rtnetlink_loads_the_module_which_makes_a_link_for_each_port(both):
         $ raise ib0 && show ib0/mtu
         2044
     """)
+
+
+@pytest.mark.slow
+@pytest.mark.row("C4", "D8")
+@pytest.mark.on(*layouts.CONTRACT, layouts.DEBUG)
+@pytest.mark.usefixtures("reloaded_afterwards")
+@pytest.mark.parametrize("module", ["ib_ipoib", "mlx4_ib"])
+def test_unloading_with_children_and_traffic(fabric, both, subject, peer, module):
+    """Stock leaks a CQ and its SRQ, and warns, if it sends on a connection meanwhile."""
+    both("""
+        $ child ib0 near && raise near 203.0.113.$me/28
+        $ child ib0 far && ip netns add away && ip link set far netns away
+        $ ip -n away address add 203.0.113.10$me/28 dev far && ip -n away link set far up
+        $ echo 0x8001 > ib0/create_child && echo 0x8002 > ib0/create_child
+        ours$ echo connected > ib0/mode
+    """)
+    both("""
+        $ reach 203.0.113.$other && await inside away ping -c 1 -W 1 203.0.113.10$other
+        $ inside away traffic flood 203.0.113.10$other &> /dev/null & echo $! > /run/flood
+    """)
+    if module == "mlx4_ib":
+        fabric.subnet_manager.stop()
+    with background_load(subject, peer):
+        await_traffic(subject)
+        both("""
+            ours$ echo 0x8002 > ib0/delete_child
+            $ rmmod $module
+            $ ip -o link show type ipoib; ip -n away -o link show type ipoib
+            $ kill $(< /run/flood) && ip netns del away
+        """, module=module)
+    both("""
+        $ modprobe $module && await test -d ib0
+    """, module=module)
+    fabric.subnet_manager.start()
+
+
+@pytest.mark.slow
+@pytest.mark.ours_only
+@pytest.mark.row("C4", "C33")
+@pytest.mark.on(layouts.DEBUG)
+@pytest.mark.usefixtures("reloaded_afterwards")
+def test_children_leak_nothing(subject):
+    subject.run("""
+        set -e; cd /sys/class/net
+        echo 0x8001 > ib0/create_child; echo 0x8002 > ib0/create_child
+        ! echo 0x8001 > ib0/create_child; ! rtlink add refused link ib0 mode 2
+        for name in deleted moved kept; do
+            ip link add link ib0 name $name up type ipoib mode connected
+        done
+        head -c 1 /sys/kernel/debug/ipoib/* || true
+        ip netns add away; ip link set moved netns away; ip netns del away
+        ip link del deleted; echo 0x8002 > ib0/delete_child
+        rmmod ib_ipoib
+    """)
+    assert leaked_memory(subject) == ""
+    subject.run("modprobe ib_ipoib")

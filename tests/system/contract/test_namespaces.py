@@ -8,6 +8,7 @@ from tests.system.support import layouts
 pytestmark = [pytest.mark.row("C33"), pytest.mark.on(*layouts.CONTRACT)]
 
 
+@pytest.mark.on(*layouts.CONTRACT, layouts.slow(layouts.DEBUG))
 def test_children_work_in_a_namespace_and_return_when_it_ends(both):
     both("""
         $ ip netns add away && child ib0 moved && ip link set moved netns away
