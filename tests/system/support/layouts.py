@@ -77,4 +77,7 @@ def _contract(name, parameters, marks=(), **options):
     return define(name, hosts, marks, ports=2, **files, **options)
 
 
-CONTRACT = (_contract("contract-6.12", RCA),)
+CONTRACT = (
+    _contract("contract-6.12", RCA),
+    _contract("contract-6.1", (), pytest.mark.slow, kernel="6.1"),
+)
