@@ -4,6 +4,8 @@
 import dataclasses
 import shlex
 
+import pytest
+
 from tests.fabric.harness import Guest
 from tests.system.support import layouts
 from tests.system.support.hosts import sysfs
@@ -11,6 +13,7 @@ from tests.system.support.hosts import sysfs
 OPTIONS = {"ports": 2, "partitions": layouts.PARTITIONS / "clients.conf"}
 KERNELS = (
     layouts.define("clients-6.12", layouts.PAIR, **OPTIONS),
+    layouts.define("clients-6.1", layouts.PAIR, pytest.mark.slow, kernel="6.1", **OPTIONS),
 )
 PARENT, CHILD = "ib0", "ib0.8001"
 NETWORKS = {PARENT: "192.0.2", "ib1": "198.51.100", CHILD: "203.0.113"}

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""NetworkManager and ifupdown each bring up a parent and a child.
+"""NetworkManager, systemd-networkd and ifupdown each bring up a parent and a child.
 
 Both hosts take the same steps at once, and each is the other's counterpart.
 """
@@ -9,7 +9,7 @@ import threading
 import pytest
 
 from tests.fabric.harness.channel import COMMAND_SECONDS
-from tests.system.clients.daemons import dhcp_server, network_manager
+from tests.system.clients.daemons import dhcp_server, network_manager, networkd
 from tests.system.clients.links import CHILD, KERNELS, PARENT, Link, await_ping
 from tests.system.clients.software import STATE, files
 
@@ -85,6 +85,33 @@ def test_network_manager_changes_modes_makes_a_partition_and_gets_a_lease(fabric
                 guest.run("nmcli connection up leased")
                 assert f"inet {offer}/24" in guest.run(f"ip address show {PARENT}")
                 guest.run("nmcli connection down leased")
+
+    fabric.on_each(steps)
+
+
+@pytest.mark.row("C69")
+def test_networkd_sets_up_a_parent_and_makes_a_child_over_netlink(fabric, hosts):
+    """Debian 12's networkd ignores a parent's [IPoIB] section."""
+    settings = {PARENT: ("datagram", MTUS["datagram"]), CHILD: ("connected", MTUS["connected"])}
+
+    def steps(guest):
+        units = {
+            f"{name}.network": f"[Match]\nName={name}\n[Link]\nMTUBytes={mtu}\n"
+            f"[Network]\nAddress={Link.usual(guest, name).address}/24\nIPv6AcceptRA=no\n"
+            for name, (_, mtu) in settings.items()
+        }
+        units[f"{PARENT}.network"] += f"IPoIB={CHILD}"
+        # Stock keeps the address that networkd makes up, until the fabric's next event.
+        address = "" if guest.host.our_modules else "MACAddress=none\n"
+        units["child.netdev"] = (
+            f"[NetDev]\nName={CHILD}\nKind=ipoib\n{address}"
+            f"[IPoIB]\nPartitionKey={PKEYS[CHILD]}\n"
+            "Mode=connected\nIgnoreUserspaceMulticastGroups=yes"
+        )
+        with networkd(guest, units) as log:
+            hosts.check(guest, settings)
+            assert "umcast 0001" in guest.run(f"ip -details link show {CHILD}")
+            assert guest.attempt(f"grep -iE '^ib0.*(fail|could not)' {log}").stdout == ""
 
     fabric.on_each(steps)
 
