@@ -19,11 +19,12 @@ from tests.system.support.hosts import (
     rejoin,
     sysfs,
 )
+from tests.system.support.leaks import leaked_memory
 from tests.system.support.queues import QUEUES, on_every_cpu
 from tests.system.support.statistics import ethtool_settings, ethtool_statistics, growth
 from tests.system.support.traffic import await_traffic, background_load, exchange, undamaged
 
-pytestmark = pytest.mark.on(layouts.MAIN)
+pytestmark = pytest.mark.on(*layouts.MAIN_THEN_OTHERS)
 
 CHILD_ADDRESS = "192.0.2.102"
 ADD_CHILD = "ip link add link ib0 name child"
@@ -141,7 +142,6 @@ def failed_open(fabric, subject, peer):
 
 
 @pytest.mark.row("C10", "C20", "C35", "C41", "C42", "C43")
-@pytest.mark.on(layouts.MAIN, layouts.slow(layouts.OLD))
 def test_a_parent(compare):
     compare(
         *(appearance, offloaded_streams, every_queue_at_once, groups, batches),
@@ -212,7 +212,7 @@ def refuse_at_every_step(subject, load):
 # Stock oopses if post_init fails, and leaks a netdev if register does.
 @pytest.mark.ours_only
 @pytest.mark.row("C42")
-@pytest.mark.on(layouts.slow(layouts.MAIN))
+@pytest.mark.on(layouts.slow(layouts.MAIN), layouts.slow(layouts.OLD))
 def test_the_destructor_runs_once_wherever_registration_fails(fabric, subject):
     with provider(fabric, subject) as loaders:
         refuse_at_every_step(subject, loaders["ours"])
@@ -281,3 +281,17 @@ def transmit_timeout(fabric, subject, peer):
 @pytest.mark.on(layouts.slow(layouts.MAIN))
 def test_a_transmit_timeout_reopens_the_provider(compare):
     compare(transmit_timeout)
+
+
+@pytest.mark.ours_only
+@pytest.mark.on(layouts.slow(layouts.DEBUG))
+def test_refusals_and_removing_the_card_leak_nothing(fabric, subject, peer):
+    with provider(fabric, subject) as loaders:
+        refuse_at_every_step(subject, loaders["ours"])
+        rejoin(fabric, subject)
+        refused_children(fabric, subject, peer)
+        children_left_for_the_unloading(fabric, subject, peer)
+        subject.run("rmmod mlx4_ib ib_ipoib")
+        await_netdevs(subject, 0)
+        assert leaked_memory(subject) == ""
+        subject.run("modprobe mlx4_ib")

@@ -2,6 +2,7 @@
 """Changing a live interface's queues, key and moderation, and what the stack learns of them."""
 
 import contextlib
+import errno
 import itertools
 import re
 import statistics
@@ -9,8 +10,8 @@ import statistics
 import pytest
 
 from tests.system.support import layouts
-from tests.system.support.hosts import await_link, bounce, changed, sysfs
-from tests.system.support.leaks import VERBS_OBJECTS
+from tests.system.support.hosts import await_link, bounce, changed, programs, sysfs
+from tests.system.support.leaks import VERBS_OBJECTS, leaked_memory
 from tests.system.support.queues import QUEUES, queues_in_sysfs, reshaped, shape, xps_cpus
 from tests.system.support.rings import SOURCE_PORTS, a_port_for_each_ring, ring_count
 from tests.system.support.selftests import netdev_dumps
@@ -28,7 +29,7 @@ from tests.system.support.traffic import (
     transfer_both_ways,
 )
 
-pytestmark = [pytest.mark.ours_only, pytest.mark.on(layouts.MAIN)]
+pytestmark = [pytest.mark.ours_only, pytest.mark.on(layouts.MAIN, layouts.slow(layouts.OLD))]
 
 TOTALS = ("rx_packets", "rx_bytes", "tx_packets", "tx_bytes")
 SLOW_MODERATION, MODERATION_SECONDS = "rx-usecs 60000 rx-frames 1000", 0.06
@@ -58,6 +59,7 @@ def completion_entries(guest):
     return sum(map(int, re.findall(r"cqe (\d+)", guest.run("rdma resource show cq"))))
 
 
+@pytest.mark.on(*layouts.MAIN_THEN_OTHERS)
 def test_channels_change_under_traffic(fabric, subject, peer):
     cpus, original = fabric.layout.cpus, shape(subject, "-l")
     objects = subject.run(VERBS_OBJECTS)
@@ -73,6 +75,7 @@ def test_channels_change_under_traffic(fabric, subject, peer):
 
 
 @pytest.mark.slow
+@pytest.mark.on(*layouts.MAIN_THEN_OTHERS)
 def test_ring_sizes_change_under_traffic(subject, peer):
     original, entries = shape(subject, "-g"), []
     with undisturbed(subject, peer):
@@ -113,6 +116,34 @@ def test_bad_values_are_explained_and_change_nothing(subject):
     for arguments in ("-X ib0 weight 3 1", "-X ib0 hfunc crc32"):
         assert subject.attempt(f"ethtool {arguments}").status != 0, arguments
     assert settings(subject) == before
+
+
+@pytest.mark.on(layouts.slow(layouts.DEBUG))
+@pytest.mark.parametrize("option, wanted", [("-L", (1, 1)), ("-G", (64, 512))])
+def test_the_old_rings_stay_if_the_new_cannot_be_made(subject, peer, option, wanted):
+    original, before, refusals = shape(subject, option.lower()), settings(subject), 0
+    switches = "/sys/kernel/debug/fail{slab,_page_alloc}"
+    arm = f"echo 0 | tee {switches}/{{verbose,ignore-gfp-wait}}"
+    disarm = f"echo 1 | tee {switches}/ignore-gfp-wait"
+    restore = "ethtool {} ib0 rx {} tx {}".format(option, *original)
+    with changed(subject, arm, disarm):
+        for nth in (int(1.5**power) for power in itertools.count(1)):
+            answer = subject.run(f"{programs()}/failresize {option} {wanted[0]} {wanted[1]} {nth}")
+            error, reached = map(int, answer.split())
+            if error:
+                refusals += 1
+                assert error == errno.ENOMEM and settings(subject) == before, nth
+            else:
+                # Some allocations have a fallback.
+                assert shape(subject, option.lower()) == wanted, nth
+                subject.run(restore)
+                before = settings(subject)
+            await_link(subject, peer)
+            if not reached:
+                break
+    assert refusals >= 4
+    transfer_both_ways(subject, peer)
+    assert leaked_memory(subject) == ""
 
 
 def hashing(guest):

@@ -21,7 +21,7 @@ from tests.system.support.rings import busiest
 from tests.system.support.statistics import card_interrupts_by_cpu, ethtool_statistics, growth
 from tests.system.support.traffic import undamaged
 
-pytestmark = [pytest.mark.ours_only, pytest.mark.on(layouts.MAIN)]
+pytestmark = [pytest.mark.ours_only, pytest.mark.on(layouts.MAIN, layouts.slow(layouts.OLD))]
 
 STOCK_FLAGS = 0x80
 OUR_FLAGS = STOCK_FLAGS | ACCEPTS_ANY_SOURCE
@@ -57,6 +57,7 @@ def control_sources(subject, watcher):
     return {one.source for one in broadcasts + watcher.probe_from_every_cpu(OUR_FLAGS)}
 
 
+@pytest.mark.on(*layouts.KERNELS, layouts.ODD, layouts.ONE_CPU, layouts.SIX_CPUS)
 def test_each_cpu_has_a_send_queue(fabric, subject):
     cpus = fabric.layout.cpus
     assert shape(subject, "-l")[1] == queues_in_sysfs(subject)[1] == cpus
@@ -65,6 +66,7 @@ def test_each_cpu_has_a_send_queue(fabric, subject):
     assert cpus == 1 or sorted(xps_cpus(subject)) == [[cpu] for cpu in range(cpus)]
 
 
+@pytest.mark.on(*layouts.MAIN_THEN_OTHERS)
 def test_a_peer_with_the_flag_sees_a_qp_for_each_cpu(subject, watcher, family):
     assert address_flags(subject) == OUR_FLAGS
     with growth(ethtool_statistics, subject) as grown:
