@@ -77,8 +77,17 @@ def neighbour(guest, address):
     return words[words.index("lladdr") + 1]
 
 
+def disconnect(guest):
+    """Both hosts must call this. Stock may warn if a child goes while its connections close."""
+    guest.run(
+        "for link in /sys/class/net/ib*; do ip link set ${link##*/} type ipoib mode datagram; done"
+    )
+    guest.wait_until("! rdma resource show qp type RC state RTS | grep -q ib_ipoib")
+
+
 def restore(guest):
     """Leaves only the two parents, as they were at boot."""
+    disconnect(guest)
     settings = [
         f"link set {name} mtu 2044 up\naddress flush dev {name} scope global\n"
         f"address add {Link.usual(guest, name).address}/24 dev {name}\n"
@@ -93,7 +102,6 @@ def restore(guest):
         for link in bond0 *; do
             [[ $link = @(lo|ib[01]) || ! -d $link ]] || ip link del $link
         done
-        for link in ib0 ib1; do echo datagram > $link/mode; done
         ip -batch - <<< {batch}
         """
     )

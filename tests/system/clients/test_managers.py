@@ -10,7 +10,7 @@ import pytest
 
 from tests.fabric.harness.channel import COMMAND_SECONDS
 from tests.system.clients.daemons import dhcp_server, network_manager
-from tests.system.clients.links import CHILD, KERNELS, PARENT, Link, await_ping
+from tests.system.clients.links import CHILD, KERNELS, PARENT, Link, await_ping, disconnect
 from tests.system.clients.software import STATE, files
 
 pytestmark = [pytest.mark.on(*KERNELS), pytest.mark.slow]
@@ -76,6 +76,7 @@ def test_network_manager_changes_modes_makes_a_partition_and_gets_a_lease(fabric
                 for name in PKEYS:
                     guest.run(f"nmcli connection up {name}-{mode}")
                 hosts.check(guest, dict.fromkeys(PKEYS, (mode, MTUS[mode])))
+                disconnect(guest)
                 guest.run(f"nmcli connection down {CHILD}-{mode} {PARENT}-{mode}")
                 await_no_child(guest)
 
@@ -112,6 +113,7 @@ def test_ifupdown_hooks_can_be_repeated_on_links_that_are_up_or_down(fabric, hos
             for _ in range(2):
                 guest.run(f"ifup {options} {PARENT} {CHILD}")
                 hosts.check(guest, dict.fromkeys(PKEYS, ("connected", 65520)))
+            disconnect(guest)
             guest.run(f"ifdown {options} {CHILD} {PARENT}")
         await_no_child(guest)
 
