@@ -2,6 +2,7 @@
 """Measures memory in the same way for any driver: as what the rest of the guest gains or loses."""
 
 import re
+import time
 
 from tests.fabric.harness import Guest
 
@@ -15,12 +16,15 @@ READ_STATE = "echo 1 > /proc/sys/vm/stat_refresh && cat /proc/meminfo /proc/zone
 NOT_THE_DRIVERS = ("MemFree", "Cached", "AnonPages", "SReclaimable")
 # Enough that the guest's other memory is small beside them.
 IDLE_CHILDREN = 8
+# Our rings free their spare pages within 20 quiet seconds.
+REST_SECONDS = 22
 
 DATAGRAM_BULK = "datagram mode, after 128 flows"
+DATAGRAM_RESTED = "datagram mode, after 128 flows and a rest"
 UNCONNECTED = "connected mode, no peer"
 CONNECTED = "connected mode, one peer"
 CONNECTED_BULK = "connected mode, after 128 flows"
-STAGES = (DATAGRAM_BULK, UNCONNECTED, CONNECTED, CONNECTED_BULK)
+STAGES = (DATAGRAM_BULK, DATAGRAM_RESTED, UNCONNECTED, CONNECTED, CONNECTED_BULK)
 CHILD_STAGES = ("down", "up")
 
 
@@ -46,8 +50,11 @@ def _freed_by_unloading(rig: Rig) -> list[float]:
 def interface_samples(rig: Rig) -> Samples:
     """MiB that the receiver's interface holds."""
     samples = {}
-    for stage, mode in ((DATAGRAM_BULK, "datagram"), (CONNECTED_BULK, "connected")):
+    modes = {DATAGRAM_BULK: "datagram", DATAGRAM_RESTED: "datagram", CONNECTED_BULK: "connected"}
+    for stage, mode in modes.items():
         measure(rig, Workload(32 * MIB, flows=128, mode=mode).shrunk(rig.method.shrink), rounds=0)
+        if stage == DATAGRAM_RESTED:
+            time.sleep(REST_SECONDS)
         samples[stage] = _freed_by_unloading(rig)
     for stage in (UNCONNECTED, CONNECTED):
         rig.sender.run("ip neighbour flush dev ib0")

@@ -23,6 +23,8 @@ constexpr u32 room_for(u32 bytes) {
     return round_up(bytes, SMP_CACHE_BYTES) + round_up(sizeof(skb_shared_info), SMP_CACHE_BYTES);
 }
 
+constexpr u32 kCopySize = room_for(kCopyHeadroom + ReceiveRing::kCopyLimit);
+
 // Buffers are sized for the port and not for the link, because a longer datagram, which any peer
 // can send, would put the QP in error.
 u32 buffer_size(const Port& port) {
@@ -56,7 +58,7 @@ Result<> ReceiveRing::fill(u32 buffers, u32 page_order) {
                              .buffers = slots_.size() + kBuffersInSockets,
                              .direction = DMA_FROM_DEVICE,
                              .napi = completions_.napi().raw()}));
-    TRY(copies_.create(port_, {.buffer_size = room_for(kCopyHeadroom + kCopyLimit),
+    TRY(copies_.create(port_, {.buffer_size = kCopySize,
                                .page_order = 0,
                                .buffers = kBuffersInSockets,
                                .direction = DMA_NONE,
@@ -211,8 +213,8 @@ sk_buff* ReceiveRing::take_payload(Slot& slot, u32 length) {
             return skb;
         ++record_.counters.allocation_failures;
     }
-    sk_buff* const skb = length > kCopyLimit ? napi_alloc_skb(completions_.napi().raw(), length)
-                                             : allocate_short(length);
+    sk_buff* const skb =
+        length > kCopyLimit ? napi_alloc_skb(completions_.napi().raw(), length) : allocate_short();
     if (skb)
         __builtin_memcpy(__skb_put(skb, length), slot.buffer.data + kPayloadOffset, length);
     sync_for_card(slot, sizeof(DatagramPrefix) + length);
@@ -220,10 +222,9 @@ sk_buff* ReceiveRing::take_payload(Slot& slot, u32 length) {
 }
 
 // Unlike napi_alloc_skb()'s, these pages are reused, and so not zeroed each time.
-sk_buff* ReceiveRing::allocate_short(u32 length) {
-    const u32 size = room_for(kCopyHeadroom + length);
-    Buffer buffer = copies_.allocate(GFP_ATOMIC, size);
-    sk_buff* const skb = buffer.owner ? napi_build_skb(buffer.data, size) : nullptr;
+sk_buff* ReceiveRing::allocate_short() {
+    Buffer buffer = copies_.allocate(GFP_ATOMIC);
+    sk_buff* const skb = buffer.owner ? napi_build_skb(buffer.data, kCopySize) : nullptr;
     if (skb) [[likely]]
         skb_reserve(skb, kCopyHeadroom);
     else

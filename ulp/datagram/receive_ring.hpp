@@ -76,7 +76,7 @@ private:
     static int poll(napi_struct* napi, int budget);
     void receive(const ib_wc& completion);
     sk_buff* take_payload(Slot& slot, u32 length);
-    sk_buff* allocate_short(u32 length);
+    sk_buff* allocate_short();
     sk_buff* swap_out(Slot& slot, u32 length);
     bool is_for_stack(Verdict verdict, const Slot& slot, const ib_wc& completion);
     void label(sk_buff& skb, Verdict verdict, bool checksums_ok);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-// Buffers cut from recycled pages that stay mapped for the card.
+// Equal buffers cut from recycled pages that stay mapped for the card.
 #pragma once
 
 #include "verbs/port.hpp"
@@ -29,34 +29,37 @@ public:
         napi_struct* napi;             // may be null
     };
 
+    ~BufferPool() { destroy(); }
+
     Result<> create(const Port& port, const Config& config) {
         ib_device& device = port.device();
         // Software providers have no DMA device and read scatter addresses as pointers.
         mapped_ = config.direction != DMA_NONE && !ib_uses_virt_dma(&device);
         buffer_size_ = config.buffer_size;
-        const u32 per_page = (PAGE_SIZE << config.page_order) / config.buffer_size;
-        pool_ = TRY(Pool::adopt(page_pool_create(config.page_order, config.buffers / per_page + 1,
+        per_page_ = (PAGE_SIZE << config.page_order) / config.buffer_size;
+        pool_ = TRY(Pool::adopt(page_pool_create(config.page_order, config.buffers / per_page_ + 1,
                                                  port.node(), mapped_ ? device.dma_device : nullptr,
                                                  config.direction, config.napi)));
         return {};
     }
 
     // With the NAPI instance disabled. Buffers that the stack still holds return later.
-    void destroy() { pool_.reset(); }
+    void destroy() {
+        for (; left_; --left_)
+            page_pool_put(next_.owner);
+        pool_.reset();
+    }
 
     u32 buffer_size() const { return buffer_size_; }
 
-    Buffer allocate(gfp_t gfp) { return allocate(gfp, buffer_size_); }
-
-    // `size` is a multiple of the cache line, and no more than buffer_size().
-    Buffer allocate(gfp_t gfp, u32 size) {
-        unsigned offset = 0;
-        page* const owner = page_pool_alloc_frag(pool_.get(), &offset, size, gfp | __GFP_NOWARN);
-        if (!owner) [[unlikely]]
+    Buffer allocate(gfp_t gfp) {
+        if (!left_ && !take_page(gfp)) [[unlikely]]
             return {};
-        u8* const data = static_cast<u8*>(page_address(owner)) + offset;
-        return {owner, data,
-                mapped_ ? page_pool_get_dma_addr(owner) + offset : reinterpret_cast<u64>(data)};
+        const Buffer buffer = next_;
+        --left_;
+        next_.data += buffer_size_;
+        next_.address += buffer_size_;
+        return buffer;
     }
 
     // Frees the pages that wait for reuse.
@@ -68,6 +71,22 @@ public:
 private:
     using Pool = Owned<page_pool, page_pool_destroy>;
 
+    // Each buffer's reference is counted in advance.
+    bool take_page(gfp_t gfp) {
+        page* const fresh = page_pool_alloc_pages(pool_.get(), gfp | __GFP_NOWARN);
+        if (!fresh)
+            return false;
+        page_pool_fragment_page(fresh, per_page_);
+        u8* const data = static_cast<u8*>(page_address(fresh));
+        next_ = {fresh, data,
+                 mapped_ ? page_pool_get_dma_addr(fresh) : reinterpret_cast<u64>(data)};
+        left_ = per_page_;
+        return true;
+    }
+
+    Buffer next_;
+    u32 left_ = 0;  // in its page
+    u32 per_page_ = 0;
     Pool pool_;
     u32 buffer_size_ = 0;
     bool mapped_ = false;

@@ -94,8 +94,9 @@ FUNC(icmp_ndo_send);
 FUNC(icmpv6_ndo_send);
 
 TYPE(enum dma_data_direction);
-FUNC(page_pool_alloc_frag);
+FUNC(page_pool_alloc_pages);
 FUNC(page_pool_destroy);
+FUNC(page_pool_fragment_page);
 FUNC(page_pool_get_dma_addr);
 
 SHIM(void, page_pool_put, struct page *page)
