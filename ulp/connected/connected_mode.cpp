@@ -41,7 +41,11 @@ Result<> ConnectedMode::plan_buffers(const Config& config) {
     const Port& port = endpoint_.port;
     const ib_device_attr& card = port.device().attrs;
     // Providers have no one way to say that they lack SRQs, but all refuse to make one.
-    const bool shares = card.max_srq_wr > 0 && card.max_srq_sge > 0 && create_srq(port.pd(), 1, 1);
+    const bool claims = card.max_srq_wr > 0 && card.max_srq_sge > 0;
+    const int refusal = claims ? create_srq(port.pd(), 1, 1).code() : -EOPNOTSUPP;
+    if (refusal == -ENOMEM)
+        return Error{refusal};
+    const bool shares = !refusal;
 
     const MemoryPlan plan = MemoryPlan::of(config.receive_depth, config.datagram_buffers,
                                            shares ? config.lanes : MemoryPlan::kMaxSharedQueues);
