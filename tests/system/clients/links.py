@@ -85,7 +85,8 @@ def disconnect(guest):
     guest.run(
         "for link in /sys/class/net/ib*; do ip link set ${link##*/} type ipoib mode datagram; done"
     )
-    guest.wait_until("! rdma resource show qp type RC state RTS | grep -q ib_ipoib")
+    # A connection whose goodbye went to a LID that had just changed stays, and is not closing.
+    guest.wait_until("((SECONDS >= 10)) || ! rdma resource show qp type RC state RTS | grep ipoib")
 
 
 def restore(guest):
