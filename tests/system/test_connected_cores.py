@@ -22,7 +22,7 @@ from tests.system.support.traffic import await_traffic, exchange, transfer, unda
 
 pytestmark = [
     pytest.mark.ours_only,
-    pytest.mark.on(*layouts.CONNECTED_THEN_OTHERS),
+    pytest.mark.on(*layouts.CONNECTED_KERNELS),
     pytest.mark.usefixtures("connected"),
 ]
 
@@ -64,7 +64,7 @@ def test_a_flow_stays_on_one_connection(subject, twin):
     assert max(per_core(grown, "bytes")) >= 50 * 9000
 
 
-@pytest.mark.on(*layouts.CONNECTED_THEN_OTHERS, *layouts.NO_SRQ)
+@pytest.mark.on(*layouts.CONNECTED_KERNELS, *layouts.NO_SRQ)
 @pytest.mark.row("C63", "C64", "D10")
 def test_buffers_are_held_only_while_a_peer_is_connected(fabric, subject, peer):
     await_link(subject, peer)

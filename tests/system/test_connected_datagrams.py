@@ -9,7 +9,7 @@ from tests.system.support.hosts import address, changed, sysfs
 from tests.system.support.statistics import ethtool_statistics, growth, protocol_statistics
 from tests.system.support.traffic import Collector, payload_bytes, transfer
 
-pytestmark = [pytest.mark.on(*layouts.CONNECTED_THEN_OTHERS), pytest.mark.usefixtures("connected")]
+pytestmark = [pytest.mark.on(*layouts.CONNECTED_KERNELS), pytest.mark.usefixtures("connected")]
 
 TOO_BIG = {4: "IcmpInDestUnreachs", 6: "Icmp6InPktTooBigs"}
 GROUPS = {4: "239.4.5.6", 6: "ff15::456"}

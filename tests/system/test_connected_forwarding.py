@@ -8,7 +8,7 @@ import pytest
 from tests.system.support import layouts
 from tests.system.support.hosts import address, changed
 
-pytestmark = [pytest.mark.on(*layouts.CONNECTED_THEN_OTHERS), pytest.mark.usefixtures("connected")]
+pytestmark = [pytest.mark.on(*layouts.CONNECTED_KERNELS), pytest.mark.usefixtures("connected")]
 
 NEAR = {4: "203.0.113.1/24", 6: "2001:db8:1::1/64"}
 FAR = {4: "203.0.113.2", 6: "2001:db8:1::2"}

@@ -21,7 +21,7 @@ from tests.system.support.traffic import (
     transfer_both_ways,
 )
 
-pytestmark = [pytest.mark.on(*layouts.CONNECTED_THEN_OTHERS), pytest.mark.usefixtures("connected")]
+pytestmark = [pytest.mark.on(*layouts.CONNECTED_KERNELS), pytest.mark.usefixtures("connected")]
 
 LEAST_STALL_SECONDS = 10
 LONGEST_IDLE_SECONDS = 256

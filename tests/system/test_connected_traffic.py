@@ -24,7 +24,7 @@ from tests.system.support.traffic import (
     undamaged,
 )
 
-pytestmark = pytest.mark.on(*layouts.CONNECTED_THEN_OTHERS)
+pytestmark = pytest.mark.on(*layouts.CONNECTED_KERNELS)
 
 # What precedes the packet in a message: nothing that counts, the IPoIB header, or metadata too.
 PREFIXES = (0, 4, 12)
@@ -52,7 +52,7 @@ def test_boundary_sizes_cross_in_one_piece(connected, subject, peer, twin, famil
         assert grown["IpReasmReqds"] == grown["Ip6ReasmReqds"] == 0
 
 
-@pytest.mark.on(*layouts.CONNECTED_THEN_OTHERS, *map(layouts.slow, layouts.NO_SRQ))
+@pytest.mark.on(*layouts.CONNECTED_KERNELS, *map(layouts.slow, layouts.NO_SRQ))
 @pytest.mark.parametrize(
     "subjects_mode, others_mode",
     [("connected", "connected"), ("connected", "datagram"), ("datagram", "connected")],

@@ -17,6 +17,7 @@ pytestmark = pytest.mark.on(layouts.STOCK)
 VERBS_TOOL_PORT = 18515
 
 
+@pytest.mark.slow
 def test_qemu_keeps_operands_out_of_the_flags(peer):
     assert peer.attempt("flagcheck").status == 0
 

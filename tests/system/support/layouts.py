@@ -60,10 +60,13 @@ TRIO = (*PAIR, Host("twin", "ours-ulp", RCA))
 DEBUG_TRIO = (Host("peer", kernel="6.12"), PAIR[1], Host("twin", "ours-ulp", RCA, kernel="6.12"))
 OVERTAKING = ("rc_pause_ns=500000",)
 CONNECTED = define("connected-6.12", TRIO, cpus=4, model_options=OVERTAKING)
-CONNECTED_OLD = define("connected-6.1", TRIO, kernel="6.1", model_options=OVERTAKING)
-CONNECTED_DEBUG = define("connected-debug", DEBUG_TRIO, kernel="debug", model_options=OVERTAKING)
+CONNECTED_OLD = define(
+    "connected-6.1", TRIO, pytest.mark.slow, kernel="6.1", model_options=OVERTAKING
+)
+CONNECTED_DEBUG = define(
+    "connected-debug", DEBUG_TRIO, pytest.mark.slow, kernel="debug", model_options=OVERTAKING
+)
 CONNECTED_KERNELS = (CONNECTED, CONNECTED_OLD, CONNECTED_DEBUG)
-CONNECTED_THEN_OTHERS = (CONNECTED, slow(CONNECTED_OLD), slow(CONNECTED_DEBUG))
 NO_SRQ = (
     define("no-srq-6.12", TRIO, srq=False),
     define("no-srq-debug", DEBUG_TRIO, pytest.mark.slow, kernel="debug", srq=False),
