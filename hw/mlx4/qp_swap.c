@@ -12,25 +12,25 @@ static bool can_swap(const struct mlx4_ib_qp *qp)
 	       !qp->group.parent_of;
 }
 
+static void set_on_list(struct mlx4_ib_cq *cq, struct list_head *list, struct list_head *entry,
+			bool listed)
+{
+	spin_lock(&cq->lock);
+	if (listed)
+		list_add_tail(entry, list);
+	else
+		list_del(entry);
+	spin_unlock(&cq->lock);
+}
+
 /* A CQ walks its lists of QPs when it is polled after a catastrophic error. */
 static void set_listed(struct mlx4_ib_qp *qp, bool listed)
 {
 	struct mlx4_ib_cq *send_cq = to_mcq(qp->ibqp.send_cq);
 	struct mlx4_ib_cq *recv_cq = to_mcq(qp->ibqp.recv_cq);
 
-	spin_lock(&send_cq->lock);
-	if (listed)
-		list_add_tail(&qp->cq_send_list, &send_cq->send_qp_list);
-	else
-		list_del(&qp->cq_send_list);
-	spin_unlock(&send_cq->lock);
-
-	spin_lock(&recv_cq->lock);
-	if (listed)
-		list_add_tail(&qp->cq_recv_list, &recv_cq->recv_qp_list);
-	else
-		list_del(&qp->cq_recv_list);
-	spin_unlock(&recv_cq->lock);
+	set_on_list(send_cq, &send_cq->send_qp_list, &qp->cq_send_list, listed);
+	set_on_list(recv_cq, &recv_cq->recv_qp_list, &qp->cq_recv_list, listed);
 }
 
 static void swap_queues(struct mlx4_ib_qp *a, struct mlx4_ib_qp *b)

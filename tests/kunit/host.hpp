@@ -25,11 +25,13 @@ struct Host : Pinned {
         Box<Host> it = TRY(make<Host>());
         it->adapter.max_range_size = 2;
         TRY(it->adapter.init());
+        TRY(it->hotplug.init());
         return it;
     }
 
     Result<> add() {
-        Box<Family> made = TRY(make<Family>(1, unused_client, *system_unbound_wq));
+        Box<Family> made =
+            TRY(make<Family>(1, Commons{unused_client, *system_unbound_wq, hotplug}));
         TRY(made->init(adapter.device()));
         family = ipoib::move(made);
         return {};
@@ -54,6 +56,7 @@ struct Host : Pinned {
 
     FakeAdapter adapter;
     ib_sa_client unused_client{};
+    Interrupts::Hotplug hotplug;
     Box<Family> family;
 };
 

@@ -76,12 +76,11 @@ Result<OwnedRange> range_of(const Card& card, u32 size) {
     return OwnedRange::adopt(card.verbs().alloc_range(CardClient::device, size));
 }
 
-Result<> move_to(ib_qp& qp, ib_qp_state state) {
+Result<> leave_reset(ib_qp& qp) {
     ib_qp_attr attr{};
-    attr.qp_state = state;
+    attr.qp_state = IB_QPS_INIT;
     attr.port_num = 1;
-    const int more = state == IB_QPS_INIT ? IB_QP_PORT | IB_QP_PKEY_INDEX | IB_QP_QKEY : 0;
-    return check(ib_modify_qp(&qp, &attr, int{IB_QP_STATE} | more));
+    return modify_qp(qp, attr, IB_QP_STATE | IB_QP_PORT | IB_QP_PKEY_INDEX | IB_QP_QKEY);
 }
 
 void stock_ipoib_is_told_to_use_plain_verbs(kunit* test) {
@@ -142,7 +141,7 @@ void a_range_lasts_as_long_as_any_member(kunit* test) {
     EXPECT_EQ(card->verbs().bind_parent(parent.get(), range.get(), Card::kKey), 0);
     range.reset();
     child.reset();
-    EXPECT(move_to(*parent, IB_QPS_INIT));
+    EXPECT(leave_reset(*parent));
 }
 
 void a_parent_is_rebound_only_by_way_of_reset(kunit* test) {
@@ -151,11 +150,11 @@ void a_parent_is_rebound_only_by_way_of_reset(kunit* test) {
     const OwnedRange large = ASSERT_OK(range_of(*card, 8));
     const OwnedQp parent = ASSERT_OK(card->plain_qp());
     EXPECT_EQ(card->verbs().bind_parent(parent.get(), small.get(), Card::kKey), 0);
-    ASSERT_OK(move_to(*parent, IB_QPS_INIT));
+    ASSERT_OK(leave_reset(*parent));
     EXPECT_EQ(card->verbs().bind_parent(parent.get(), large.get(), Card::kKey), -EBUSY);
-    ASSERT_OK(move_to(*parent, IB_QPS_RESET));
+    ASSERT_OK(move_qp(*parent, IB_QPS_RESET));
     EXPECT_EQ(card->verbs().bind_parent(parent.get(), large.get(), Card::kKey), 0);
-    EXPECT(move_to(*parent, IB_QPS_INIT));
+    EXPECT(leave_reset(*parent));
 }
 
 void a_qp_with_receive_buffers_cannot_be_a_parent(kunit* test) {

@@ -38,6 +38,26 @@ void a_packet_for_a_queue_that_has_gone_leaves_by_the_first(kunit* test) {
     EXPECT_EQ(fake->adapter.find_qp(fake->rig.path->qpn())->sends.size(), 1);
 }
 
+void diverted_packets_do_not_hide_a_stall_from_the_watchdog(kunit* test) {
+    const Box<FakeRig> fake = ASSERT_OK(FakeRig::create(1, 64, 2));
+    const OwnedAh ah = ASSERT_OK(fake->rig.create_ah());
+    for (u32 count = 0; count < Rig::kSendDepth; ++count)
+        fake->rig.send(Packet{}.frame(), *ah);
+    netdev_queue& first = fake->rig.queue();
+    ASSERT(netif_xmit_stopped(&first));
+    const unsigned long last_progress = --first.trans_start;
+    fake->rig.send(Packet{.type = ETH_P_ARP, .queue = 1}.frame(), *ah);
+    EXPECT_EQ(first.trans_start, last_progress);
+}
+
+void queues_that_once_refused_to_reset_can_be_replaced(kunit* test) {
+    const Box<FakeRig> fake = ASSERT_OK(FakeRig::create(2));
+    fake->adapter.stuck = true;
+    fake->rig.path->stop();
+    fake->adapter.stuck = false;
+    EXPECT(fake->rig.reconfigure({1, 1, 32, 128}));
+}
+
 void the_qpn_counters_and_settings_outlast_the_queues(kunit* test) {
     const Box<FakeRig> fake = ASSERT_OK(FakeRig::create(4));
     DatagramPath& path = *fake->rig.path;
@@ -46,7 +66,9 @@ void the_qpn_counters_and_settings_outlast_the_queues(kunit* test) {
     ASSERT(fake->adapter.receive(fake->adapter.qp(4), bytes_of(Packet{}.frame())));
     ASSERT(fake->adapter.interrupt(fake->adapter.qp(4).raw.recv_cq));
 
+    EXPECT_EQ(fake->rig.usable_receive_queues, 4);
     ASSERT_OK(fake->rig.reconfigure({1, 1, 32, 256}));
+    EXPECT_EQ(fake->rig.usable_receive_queues, 1);
     FakeQp* const parent = fake->adapter.find_qp(qpn);
     ASSERT(parent && path.qpn() == qpn);
     EXPECT_EQ(parent->receives.size(), 32);
@@ -116,6 +138,8 @@ void adaptive_coalescing_follows_the_load_and_ends_when_told(kunit* test) {
 
 SUITE(ipoib_reconfiguration, CASE(only_flagged_unicast_leaves_by_another_qp),
       CASE(a_packet_for_a_queue_that_has_gone_leaves_by_the_first),
+      CASE(diverted_packets_do_not_hide_a_stall_from_the_watchdog),
+      CASE(queues_that_once_refused_to_reset_can_be_replaced),
       CASE(the_qpn_counters_and_settings_outlast_the_queues), CASE(three_queues_share_four_rings),
       CASE(any_failure_keeps_the_old_queues_in_service),
       CASE(a_provider_that_cannot_keep_the_qpn_refuses),

@@ -66,7 +66,8 @@ void Rig::destroy_path() {
 
 Result<> Rig::create_path(u32 rings, u32 receive_depth, u32 send_queues) {
     const RtnlGuard rtnl;
-    path = TRY(make<DatagramPath>(*dev, *port, agenda, drops));
+    path = TRY(make<DatagramPath>(*dev, *port, agenda, drops,
+                                  Callback<u32>::to<&Rig::note_receive_queues>(*this)));
     QueueConfig config{rings, send_queues, receive_depth, kSendDepth};
     netdev_rss_key_fill(config.key.bytes, sizeof(config.key));
     TRY(path->init({config}));

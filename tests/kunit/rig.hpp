@@ -51,10 +51,12 @@ public:
     Box<Capture> capture;
     Agenda agenda{*system_unbound_wq};
     Drops drops{agenda};
+    u32 usable_receive_queues = 0;
     Box<DatagramPath> path;
 
 private:
     void work(u32 stale) override;
+    void note_receive_queues(u32 count) { usable_receive_queues = count; }
 
     ib_sa_client unused_client_{};
     Atomic<u32> marks_;

@@ -77,6 +77,14 @@ void a_full_ring_stops_the_queue_and_completions_alone_wake_it(kunit* test) {
     EXPECT(!netif_tx_queue_stopped(&sender->rig().queue()));
 }
 
+void a_stalled_queue_stops_for_the_watchdog_though_it_has_room(kunit* test) {
+    const Box<Sender> sender = ASSERT_OK(Sender::create());
+    sender->send(kLong);
+    ASSERT(eventually([&] { return netif_tx_queue_stopped(&sender->rig().queue()); }));
+    ASSERT(sender->complete(1));
+    EXPECT(!netif_tx_queue_stopped(&sender->rig().queue()));
+}
+
 void byte_limits_hold_the_queue_until_the_card_is_done(kunit* test) {
     const Box<Sender> sender = ASSERT_OK(Sender::create());
     sender->send(kLong);
@@ -175,6 +183,7 @@ SUITE(ipoib_send_queue, CASE(only_a_lone_short_frame_goes_inline),
       CASE(a_burst_that_ends_in_a_copy_still_frees_its_skbs),
       CASE(a_dropped_last_packet_still_rings_the_doorbell),
       CASE(a_full_ring_stops_the_queue_and_completions_alone_wake_it),
+      CASE(a_stalled_queue_stops_for_the_watchdog_though_it_has_room),
       CASE(byte_limits_hold_the_queue_until_the_card_is_done),
       CASE(any_mix_of_sends_and_completions_ends_with_the_queue_awake),
       CASE(empty_fragments_are_left_out),

@@ -103,6 +103,11 @@ void ConnectedMode::finish_run(u32 stale, bool joined) {
     // A peer that a late packet adds after this falls idle by itself.
     if ((stale & stale::kMode) && !sending())
         peers_.forget_all();
+    // Each shared queue goes with its last connection, and the peers connect again.
+    if (stale & stale::kBuffersLost) {
+        endpoint_.counts.add(CmCount::Errors);
+        listener_.forget_all();
+    }
     if (stale & stale::kModeration)
         listener_.apply_moderation();
     reap();

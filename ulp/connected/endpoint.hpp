@@ -37,12 +37,17 @@ struct Endpoint : Pinned {
     // From the control context. Takes a closed connection, to destroy it after a grace period.
     void bury(Connection& connection) { closed.append(connection); }
 
+    // From any context. An SRQ's slot returns only with its completion, so the queue must be made
+    // anew.
+    void note_lost_buffers() { agenda.mark(stale::kBuffersLost); }
+
     net_device& dev;
     const Port& port;
     Agenda& agenda;
     Drops& drops;
     Directory& directory;
 
+    Callback<> on_lost_buffers = Callback<>::to<&Endpoint::note_lost_buffers>(*this);
     SharedCounters<CmCount> counts;
 
     // These are fixed once the interface exists, but for the QPN, which is while it is on the

@@ -40,7 +40,7 @@ void Incoming::return_buffers() {
             queue_->give_back(completion);
     }
     if (!own_queue_ && !queue_->post_due())
-        endpoint_.agenda.mark(stale::kBounced);
+        endpoint_.note_lost_buffers();
 }
 
 void Incoming::handle(u32 events) {
@@ -48,8 +48,11 @@ void Incoming::handle(u32 events) {
         read_news(take_news());
     if (events & kRequest)
         advance(Request);
-    if ((events & kDue) && !timer_.running())
+    if ((events & kDue) && !timer_.running()) {
+        if (state_.phase == IncomingState::Phase::Draining)
+            endpoint_.note_lost_buffers();
         advance(used_.exchange(false) ? DueBusy : DueUnused);
+    }
 }
 
 void Incoming::read_news(u32 news) {
@@ -87,12 +90,14 @@ void Incoming::advance(IncomingState::Event event) {
 
 Result<> Incoming::create_queues() {
     const MessageQueue::Config& config = endpoint_.queue_config;
-    TRY(attach(port_.device(), config.depth, endpoint_.moderation.load()));
+    const u32 shared = endpoint_.shared_queues.size();
+    TRY(attach(port_.device(), config.depth, endpoint_.moderation.load(),
+               shared ? &endpoint_.on_lost_buffers : nullptr));
     ib_qp_cap capacity{.max_send_wr = 1, .max_send_sge = 1};
 
-    if (const u32 shared = endpoint_.shared_queues.size()) {
+    if (shared) {
         MessageQueue& queue = *endpoint_.shared_queues[lane_index_ % shared];
-        ib_srq* const srq = TRY(queue.add_user());
+        ib_srq* const srq = TRY(queue.add_user(&endpoint_.on_lost_buffers));
         queue_ = &queue;
         return create_qp(capacity, srq);
     }
@@ -132,10 +137,13 @@ Result<> Incoming::accept() {
     return {};
 }
 
-// Returns whether there is a last buffer to wait for.
+// Returns whether there is a last buffer to wait for. If the QP stays in service, none comes in
+// time.
 bool Incoming::drain() {
     disconnect();
-    return !own_queue_ && move_qp(*qp_, IB_QPS_ERR);
+    if (!own_queue_)
+        (void)move_qp(*qp_, IB_QPS_ERR);
+    return !own_queue_;
 }
 
 void Incoming::retire() {
@@ -170,7 +178,7 @@ void Incoming::complete(Span<const ib_wc> batch, int /*budget*/) {
         }
         // A shallow queue cannot wait for the end of the batch.
         if (!queue_->post_due()) [[unlikely]]
-            endpoint_.agenda.mark(stale::kBounced);
+            endpoint_.note_lost_buffers();
     }
     if (failed) [[unlikely]] {
         log_failures(ipoib_config.cm_data_debug_level, endpoint_.dev, batch);

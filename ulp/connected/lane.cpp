@@ -4,9 +4,11 @@
 namespace ipoib {
 
 // An error of the queue itself also breaks its QP, which reports it.
-Result<> Lane::Client::attach(ib_device& device, u32 depth, Moderation moderation) {
+Result<> Lane::Client::attach(ib_device& device, u32 depth, Moderation moderation,
+                              const Callback<>* on_error) {
+    on_error_ = on_error;
     cq_ = TRY(
-        OwnedCq::adopt(ib_create_cq(&device, on_completion, nullptr, this, depth, lane_.vector_)));
+        OwnedCq::adopt(ib_create_cq(&device, on_completion, on_event, this, depth, lane_.vector_)));
     TRY(moderate(*cq_, moderation));
     return check(ib_arm_cq(cq_.get()));
 }
@@ -27,6 +29,11 @@ void Lane::on_completion(ib_cq* /*cq*/, void* client) {
     Client& self = *static_cast<Client*>(client);
     self.lane_.make_ready(self);
     self.lane_.napi_.schedule();
+}
+
+void Lane::on_event(ib_event* /*event*/, void* client) {
+    if (const Callback<>* const on_error = static_cast<Client*>(client)->on_error_)
+        (*on_error)();
 }
 
 // An event that comes during the poll makes napi_complete_done() schedule another.

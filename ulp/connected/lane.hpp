@@ -22,8 +22,9 @@ public:
     protected:
         ~Client() = default;
 
-        // May sleep.
-        Result<> attach(ib_device& device, u32 depth, Moderation moderation);
+        // May sleep. `on_error` is borrowed, and runs in any context if the card gives the CQ up.
+        Result<> attach(ib_device& device, u32 depth, Moderation moderation,
+                        const Callback<>* on_error = nullptr);
         // In the lane's NAPI poll.
         virtual void complete(Span<const ib_wc> batch, int budget) = 0;
 
@@ -36,6 +37,7 @@ public:
         Lane& lane_;
         ListLink link_;
         bool detached_ = false;
+        const Callback<>* on_error_ = nullptr;
         OwnedCq cq_;
     };
 
@@ -55,6 +57,7 @@ private:
     using Clients = List<Client, &Client::link_>;
 
     static void on_completion(ib_cq* cq, void* client);
+    static void on_event(ib_event* event, void* client);
     static int poll(napi_struct* napi, int budget);
     void make_ready(Client& client);
 

@@ -12,6 +12,10 @@ Result<> Listener::open(u32 max_connections) {
 void Listener::close() {
     // This waits for requests that are being considered.
     id_.reset();
+    forget_all();
+}
+
+void Listener::forget_all() {
     Connections all;
     all.take_all_of(roll_.lock()->all);
     for (Connection& each : all)

@@ -22,6 +22,7 @@ public:
     void apply_moderation();
     void note_answer() { --roll_.lock()->unanswered; }
     void forget(Incoming& connection);
+    void forget_all();
 
     // From any context: reserves room for one more connection, and returns whose turn it is among
     // the lanes.

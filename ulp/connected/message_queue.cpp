@@ -5,9 +5,9 @@
 
 namespace ipoib {
 
-Result<ib_srq*> MessageQueue::add_user() {
+Result<ib_srq*> MessageQueue::add_user(Callback<>* on_error) {
     if (!users_.load()) {
-        srq_ = TRY(create_srq(port_.pd(), config_.depth, config_.chunks));
+        srq_ = TRY(create_srq(port_.pd(), config_.depth, config_.chunks, on_error));
         if (const Result<> started = start(); !started) {
             stop();
             return Error{started.code()};

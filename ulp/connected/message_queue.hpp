@@ -29,7 +29,7 @@ public:
     ~MessageQueue() { stop(); }
 
     // From the control context. A user's QP is destroyed before it leaves.
-    Result<ib_srq*> add_user();
+    Result<ib_srq*> add_user(Callback<>* on_error = nullptr);
     void remove_user();
     // Instead, for a queue that serves only this QP, which is destroyed first.
     Result<> start_on(ib_qp& qp);

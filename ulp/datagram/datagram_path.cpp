@@ -10,13 +10,15 @@ constexpr u32 kQuietMs = 10'000;
 
 }  // namespace
 
-DatagramPath::DatagramPath(net_device& dev, const Port& port, Agenda& agenda, Drops& drops)
+DatagramPath::DatagramPath(net_device& dev, const Port& port, Agenda& agenda, Drops& drops,
+                           Callback<u32> on_receive_queues)
     : home_{dev,
             port,
             agenda,
             drops,
             Callback<>::to<&DatagramPath::note_qp_error>(*this),
-            Callback<>::to<&DatagramPath::note_cq_error>(*this)} {}
+            Callback<>::to<&DatagramPath::note_cq_error>(*this)},
+      on_receive_queues_{on_receive_queues} {}
 
 DatagramPath::~DatagramPath() {
     trim_timer_.stop();
@@ -53,9 +55,15 @@ Result<> DatagramPath::repair() {
     if (!needs_rtnl())
         return {};
     wrecked_.store(false);
-    const Result<> replaced = queues_ ? replace_queues(config_) : make_what_fits(config_);
+    const QueueConfig wanted = config_;
+    const Result<> replaced = queues_ ? replace_queues(wanted) : make_what_fits(wanted);
     if (!replaced)
         wrecked_.store(true);
+    if (config_ != wanted) {
+        netdev_warn(&home_.dev, "resources are short; using only %u receive and %u send queues\n",
+                    config_.receive_queues, config_.send_queues);
+        steer_senders();
+    }
     return replaced;
 }
 
@@ -78,6 +86,8 @@ Result<> DatagramPath::reconfigure(const QueueConfig& config) {
 
 // The device has room for both sets meanwhile. Only making room can fail.
 Result<> DatagramPath::replace_queues(const QueueConfig& config) {
+    if (queues_ && !open_)
+        TRY(queues_->reclaim_buffers());
     const bool takes_over = queues_ && home_.port.extensions().swaps_queues();
     Box<QueueSet> next = TRY(make<QueueSet>(home_));
     TRY(next->init(config, takes_over));
@@ -110,8 +120,10 @@ Result<> DatagramPath::switch_to(Box<QueueSet>& next, const QueueConfig& config,
     return {};
 }
 
+// Destroying the old set waits for a grace period.
 void DatagramPath::adopt(Box<QueueSet> next) {
     swap(queues_, next);
+    on_receive_queues_(queues_ ? config_.receive_queues : 1);
     if (owns_device_queues_)
         name_napis();
 }
@@ -263,7 +275,8 @@ void DatagramPath::detach(const Gid& group, u16 lid) {
         netdev_queue& first = *netdev_get_tx_queue(&home_.dev, 0);
         const FirstTxQueueGuard alone{first};
         if (SendQueue* const queue = live_queue(0)) {
-            txq_trans_cond_update(&first);
+            if (!netif_xmit_stopped(&first))
+                txq_trans_cond_update(&first);
             queue->send(skb, ah, qpn, false);
             return;
         }

@@ -19,8 +19,10 @@ public:
         bool owns_device_queues = true;
     };
 
-    // These three are for RTNL.
-    DatagramPath(net_device& dev, const Port& port, Agenda& agenda, Drops& drops);
+    // These three are for RTNL. `on_receive_queues` hears how many of the device's may be named,
+    // a grace period before any is taken away.
+    DatagramPath(net_device& dev, const Port& port, Agenda& agenda, Drops& drops,
+                 Callback<u32> on_receive_queues);
     ~DatagramPath() override;
     Result<> init(const Options& options);
 
@@ -92,6 +94,7 @@ private:
     void note_cq_error();
 
     QueueHome home_;
+    const Callback<u32> on_receive_queues_;
     bool trusts_all_peers_ = false;
     bool owns_device_queues_ = true;
     // Changed only by whoever has both RTNL and the control context.

@@ -75,7 +75,6 @@ Result<> QueueSet::create_send_queues(const QueueConfig& config, Array<ib_cq*>& 
 }
 
 Result<> QueueSet::start(u16 pkey_index, LinkParameters link, u32 buffers) {
-    // In case the last stop() could not.
     TRY(reclaim_buffers());
     const Result<> started = start_each(pkey_index, link, buffers);
     if (!started)

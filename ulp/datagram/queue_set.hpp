@@ -58,6 +58,8 @@ public:
     // A failure leaves it stopped.
     Result<> start(u16 pkey_index, LinkParameters link, u32 buffers);
     void stop();
+    // Does what the last stop() could not, if anything.
+    Result<> reclaim_buffers();
     Result<> set_link(LinkParameters link);
     bool uses(const ib_ah& ah) const;
 
@@ -69,7 +71,6 @@ private:
     Result<> create_rings(const QueueConfig& config, Array<ib_cq*>& cqs);
     Result<> create_send_queues(const QueueConfig& config, Array<ib_cq*>& cqs);
     Result<> start_each(u16 pkey_index, LinkParameters link, u32 buffers);
-    Result<> reclaim_buffers();
 
     QueueHome& home_;
     Array<Box<SendQueue>> send_queues_;

@@ -7,6 +7,7 @@ namespace ipoib {
 namespace {
 
 constexpr int kCompletionsPerPoll = 64;
+constexpr u32 kProgressMs = 2000;
 
 }  // namespace
 
@@ -39,12 +40,15 @@ Result<> SendQueue::start(ib_qp& qp, LinkParameters link) {
 // NAPI goes first, or it could wake the queue again.
 void SendQueue::halt() {
     completions_.napi().disable();
-    const TxQueueGuard no_transmit{queue_};
-    // A pause is not a stall.
-    txq_trans_cond_update(&queue_);
-    netif_tx_stop_queue(&queue_);
-    record_.live = nullptr;
-    flush();
+    {
+        const TxQueueGuard no_transmit{queue_};
+        // A pause is not a stall.
+        txq_trans_cond_update(&queue_);
+        netif_tx_stop_queue(&queue_);
+        record_.live = nullptr;
+        flush();
+    }
+    progress_timer_.stop();
 }
 
 void SendQueue::release_buffers() {
@@ -80,6 +84,7 @@ bool SendQueue::send_inline(sk_buff& skb, ib_ah& ah, Qpn qpn) {
     skb_tx_timestamp(&skb);
     dev_consume_skb_any(&skb);
     stop_if_full();
+    watch_progress();
     return true;
 }
 
@@ -139,10 +144,33 @@ void SendQueue::stop_if_full() {
         netif_tx_start_queue(&queue_);
 }
 
+void SendQueue::watch_progress() {
+    if (!progress_timer_.running() && ring_.awaits_completion()) [[unlikely]] {
+        completed_at_last_look_ = ring_.completed();
+        progress_timer_.restart(kProgressMs);
+    }
+}
+
+// The watchdog looks only at stopped queues, and senders may block long before this one is full.
+void SendQueue::stop_if_stalled() {
+    const TxQueueGuard no_transmit{queue_};
+    if (record_.live != this)
+        return;
+    const auto stalled = [this] { return ring_.completed() == completed_at_last_look_; };
+    if (stalled() && !netif_tx_queue_stopped(&queue_) && !progress_timer_.running()) {
+        netif_tx_stop_queue(&queue_);
+        smp_mb();  // as in stop_if_full()
+        if (!stalled())
+            netif_tx_wake_queue(&queue_);
+    }
+    watch_progress();
+}
+
 void SendQueue::flush() {
     if (!ring_.has_staged())
         return;
     const SendRing::Posted posted = ring_.post();
+    watch_progress();
     ++record_.doorbells;
     record_.packets += posted.frames;
     record_.bytes += posted.bytes;

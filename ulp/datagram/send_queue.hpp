@@ -5,6 +5,7 @@
 #include "datagram/offload.hpp"
 #include "fabric/data_path.hpp"
 #include "fabric/drops.hpp"
+#include "kernel/work.hpp"
 #include "verbs/send_ring.hpp"
 
 namespace ipoib {
@@ -58,6 +59,8 @@ private:
     u32 stage(sk_buff& skb, ib_ah& ah, Qpn qpn);
     bool card_can_finish(const sk_buff& skb) const;
     void stop_if_full();
+    void watch_progress();
+    void stop_if_stalled();
 
     static int poll(napi_struct* napi, int budget);
     void complete(Span<const ib_wc> batch, int budget);
@@ -73,6 +76,8 @@ private:
 
     SendRing ring_{port_};
     CompletionQueue completions_;
+    u32 completed_at_last_look_ = 0;
+    Timer<SendQueue, &SendQueue::stop_if_stalled> progress_timer_{*this};
 };
 
 }  // namespace ipoib

@@ -19,6 +19,7 @@ enum : u32 {
     kBusy = 1 << 6,          // a ring has had a burst
     kMode = 1 << 7,          // datagram or connected
     kModeration = 1 << 8,    // ethtool's coalescing
+    kBuffersLost = 1 << 9,   // a shared receive queue will never get some back
 };
 }  // namespace stale
 

@@ -47,12 +47,11 @@ Result<> Controller::set_up(bool up) {
     return result;
 }
 
-// Choosing the port's own GUID is choosing to follow it.
 Result<> Controller::choose_guid(u64 guid) {
     const Agenda::Turn turn{subnet_.agenda};
-    claim_.guid = guid == TRY(subnet_.port.own_gid()).guid() ? 0 : guid;
+    claim_.guid = TRY(subnet_.port.claim_on(guid));
     claim_.guid_is_a_wish = false;
-    finish(0, follow(stale::kPort, Rtnl::Held));
+    follow_port();
     return {};
 }
 
@@ -62,7 +61,7 @@ void Controller::set_suspended(bool suspended) {
     // Also for a link that is down, or a sibling could get its QPN. Opening tries again.
     if (!suspended)
         (void)subnet_.data_path.repair();
-    finish(0, follow(stale::kPort, Rtnl::Held));
+    follow_port();
 }
 
 void Controller::catch_up() {
@@ -73,7 +72,7 @@ void Controller::catch_up() {
 // No event tells of a cable that has found its switch.
 Obstacle Controller::find_obstacle() {
     const Agenda::Turn turn{subnet_.agenda};
-    finish(0, follow(stale::kPort, Rtnl::Held));
+    follow_port();
     return obstacle_;
 }
 

@@ -57,6 +57,7 @@ private:
     enum class Rtnl : bool { Lacking, Held };
 
     void work(u32 stale) override { finish(stale, follow(stale, Rtnl::Lacking)); }
+    void follow_port() { finish(0, follow(stale::kPort, Rtnl::Held)); }
     Result<> follow(u32 stale, Rtnl rtnl);
     void finish(u32 stale, Result<> followed);
     Result<> take_in(u32 stale);

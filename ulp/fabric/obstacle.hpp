@@ -61,8 +61,9 @@ constexpr const char* explain(Obstacle obstacle) {
     case Obstacle::JoinUnanswered:
         return "no subnet manager answers the join of the broadcast group";
     case Obstacle::JoinRefused:
-        return "the join of the broadcast group was refused; the partition lacks the ipoib flag, "
-               "or its MTU or rate is above the port's";
+        // A host whose manager has ended refuses too, and ib_core does not tell the two apart.
+        return "the join of the broadcast group was refused; the subnet manager has ended, the "
+               "partition lacks the ipoib flag, or its MTU or rate is above the port's";
     default:
         return nullptr;
     }

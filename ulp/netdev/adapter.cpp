@@ -5,8 +5,7 @@
 
 namespace ipoib {
 
-Result<> Adapter::init(ib_device& device, ib_sa_client& sa_client,
-                       workqueue_struct& control_queue) {
+Result<> Adapter::init(ib_device& device, const Commons& commons) {
     const u32 first = rdma_start_port(&device);
     const u32 count = rdma_end_port(&device) - first + 1;
     card_ = device.dev.parent;
@@ -18,9 +17,14 @@ Result<> Adapter::init(ib_device& device, ib_sa_client& sa_client,
             family.reset();
             return {};
         }
-        if (family && family->resume(device))
-            return {};
-        family = TRY(make<Family>(port, sa_client, control_queue));
+        if (family) {
+            const Result<> resumed = family->resume(device);
+            if (resumed)
+                return {};
+            LOG_WARNING("port %u of %s loses its interfaces after the reset: %pe", port,
+                        dev_name(&device.dev), ERR_PTR(resumed.code()));
+        }
+        family = TRY(make<Family>(port, commons));
         return family->init(device);
     };
     for (u32 index = 0; index < count; ++index) {

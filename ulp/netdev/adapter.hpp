@@ -10,7 +10,7 @@ namespace ipoib {
 class Adapter : Pinned {
 public:
     // One bad port does not cost the others their interfaces.
-    Result<> init(ib_device& device, ib_sa_client& sa_client, workqueue_struct& control_queue);
+    Result<> init(ib_device& device, const Commons& commons);
 
     // When the RDMA device is going. True if that is for a reset, and the interfaces will wait for
     // the next init(), on the same card. They must be gone before the card's driver lets it go.

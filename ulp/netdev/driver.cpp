@@ -60,6 +60,7 @@ private:
     notifier_block device_notifier_{.notifier_call = note_device_event};
 
     Workqueue control_queue_;
+    Interrupts::Hotplug hotplug_;
     Owned<dentry, debugfs_remove> debug_directory_;
     Registered<ib_sa_client, ib_sa_unregister_client> with_sa_;
     Registered<notifier_block, unregister_netdevice_notifier> with_stack_;
@@ -76,6 +77,7 @@ Result<> Driver::init() {
     control_queue_.reset(alloc_reclaim_workqueue("ipoib"));
     if (!control_queue_)
         return Error{-ENOMEM};
+    TRY(hotplug_.init());
     debug_directory_.reset(debugfs_create_dir("ipoib", nullptr));
 
     ib_sa_register_client(&sa_client_);
@@ -101,7 +103,8 @@ int Driver::add_adapter(ib_device* device) {
         Box<Adapter> adapter = driver->waiting_.take(device->dev.parent);
         if (!adapter)
             adapter = TRY(make<Adapter>());
-        TRY(adapter->init(*device, driver->sa_client_, *driver->control_queue_));
+        TRY(adapter->init(*device,
+                          {driver->sa_client_, *driver->control_queue_, driver->hotplug_}));
         ib_set_client_data(device, &driver->client_, adapter.leak());
         return {};
     };

@@ -50,7 +50,8 @@ Result<> Family::init(ib_device& device) {
 // Interrupts are placed only here, so that an administrator's own choice survives all else.
 Result<> Family::attach_port(ib_device& device, u32 cores) {
     TRY(port_.attach(device, cores));
-    port_.place_interrupts();
+    interrupts_ = TRY(make<Interrupts>(commons_.hotplug));
+    TRY(interrupts_->place(port_));
     events_ = TRY(make<PortEvents>(port_, Callback<ib_event_type>::to<&Family::note_event>(*this)));
     return {};
 }
@@ -68,6 +69,7 @@ Family::~Family() {
 
 void Family::suspend() {
     events_.reset();
+    interrupts_.reset();
     const RtnlGuard rtnl;
     for (Interface& member : members_)
         member.suspend();

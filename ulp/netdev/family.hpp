@@ -2,6 +2,7 @@
 // A port, its own interface, and that interface's children.
 #pragma once
 
+#include "netdev/commons.hpp"
 #include "netdev/device.hpp"
 #include "netdev/interface.hpp"
 
@@ -9,8 +10,8 @@ namespace ipoib {
 
 class Family : Pinned {
 public:
-    Family(u32 port_number, ib_sa_client& sa_client, workqueue_struct& control_queue)
-        : port_{port_number, sa_client}, control_queue_{control_queue} {}
+    Family(u32 port_number, const Commons& commons)
+        : commons_{commons}, port_{port_number, commons.sa_client} {}
 
     // These take RTNL. Destruction unregisters every device.
     Result<> init(ib_device& device);
@@ -22,7 +23,7 @@ public:
 
     const Port& port() const { return port_; }
     const DeviceShape& shape() const { return shape_; }
-    workqueue_struct& control_queue() const { return control_queue_; }
+    workqueue_struct& control_queue() const { return commons_.control_queue; }
     Interface& parent() const { return *parent_; }
 
     // From any context: has the members' chores done soon.
@@ -55,8 +56,8 @@ private:
     void unregister_where(auto chosen);
     Interface* find_sysfs_child(auto matches);
 
+    const Commons commons_;
     Port port_;
-    workqueue_struct& control_queue_;
     DeviceShape shape_;
     Interface* parent_ = nullptr;
     // Changing the members takes this and RTNL; either keeps them steady.
@@ -64,6 +65,7 @@ private:
     List<Interface, &Interface::link> members_;
     // The only work that takes RTNL, so nothing awaits it under RTNL.
     Work<Family, &Family::do_chores> chores_{*this, *system_unbound_wq, "ipoib_chores"};
+    Box<Interrupts> interrupts_;
     Box<PortEvents> events_;
 };
 

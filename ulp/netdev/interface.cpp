@@ -81,7 +81,7 @@ Result<Claim> Interface::first_claim() const {
     const u64 given = LinkAddress::at(dev_.dev_addr).gid.guid();
     if (!given)
         return Claim{origin_.pkey, of(parent_).controller().claim().guid};
-    return Claim{origin_.pkey, given == TRY(port_.own_gid()).guid() ? 0 : given, true};
+    return Claim{origin_.pkey, TRY(port_.claim_on(given)), true};
 }
 
 // It joins the family first, to hear of all that happens to the port after it has looked.
@@ -160,7 +160,8 @@ Result<> Interface::create_datagram_path() {
     }
     netdev_rss_key_fill(queues.key.bytes, sizeof(queues.key));
 
-    datagram_ = TRY(make<DatagramPath>(dev_, port_, agenda_, drops_));
+    datagram_ = TRY(make<DatagramPath>(dev_, port_, agenda_, drops_,
+                                       Callback<u32>::to<&Interface::use_receive_queues>(*this)));
     TRY(datagram_->init({.queues = queues,
                          .trusts_all_peers = transmit_spreading() == Tss::All,
                          .owns_device_queues = !accelerated()}));
@@ -257,13 +258,6 @@ void Interface::use_receive_queues(u32 count) const {
         connected_->use_receive_queues(count);
 }
 
-Result<> Interface::reconfigure(const QueueConfig& config) {
-    use_receive_queues(min(config.receive_queues, datagram_->config().receive_queues));
-    const Result<> result = datagram_->reconfigure(config);
-    use_receive_queues(datagram_->queues() ? datagram_->config().receive_queues : 1);
-    return result;
-}
-
 Result<> Interface::coalesce(Coalescing coalescing) {
     TRY(datagram_->coalesce(coalescing));
     if (connected_)
@@ -277,7 +271,6 @@ void Interface::suspend() {
     // The core tells nobody about the carrier of a device that is not present.
     netdev_state_change(&dev_);
     netif_device_detach(&dev_);
-    use_receive_queues(1);
     datagram_->release_card();
     // For address handles that unfinished sends were keeping.
     controller_->catch_up();
@@ -286,8 +279,6 @@ void Interface::suspend() {
 void Interface::resume() {
     netif_device_attach(&dev_);
     controller_->set_suspended(false);
-    if (datagram_->queues())
-        use_receive_queues(datagram_->config().receive_queues);
 }
 
 void Interface::ask_for_rtnl() {

@@ -73,7 +73,6 @@ public:
     Result<> check_mode(bool connected, netlink_ext_ack* reply) const;
     Result<> set_mode(bool connected, netlink_ext_ack* reply);
     Result<> choose_guid(u64 guid);
-    Result<> reconfigure(const QueueConfig& config);
     Result<> coalesce(Coalescing coalescing);
     Coalescing coalescing() const { return coalescing_; }
 

@@ -13,6 +13,8 @@ void adjust(const char* name, int& size, QueueSizeRange range) {
                     range.least, range.most, size);
 }
 
+constinit Tss spreading = Tss::Peers;
+
 Result<Tss> parse_tss() {
     constexpr const char* kWords[] = {"peers", "all", "off"};
     for (u32 index = 0; index < Span{kWords}.size(); ++index) {
@@ -26,11 +28,11 @@ Result<Tss> parse_tss() {
 }  // namespace
 
 Tss transmit_spreading() {
-    return parse_tss().take();
+    return spreading;
 }
 
 Result<> adjust_parameters() {
-    TRY(parse_tss());
+    spreading = TRY(parse_tss());
     adjust("send_queue_size", ipoib_config.send_queue_size, kSendQueueSizes);
     adjust("recv_queue_size", ipoib_config.recv_queue_size, kReceiveQueueSizes);
 

@@ -21,7 +21,7 @@ int reconfigure(net_device* dev, const QueueConfig& config, netlink_ext_ack* rep
         return 0;
     if (!can_reconfigure(dev))
         return refuse(dev, reply, "changing the queues needs the patched mlx4_ib", -EOPNOTSUPP);
-    const int code = Interface::of(dev).reconfigure(config).code();
+    const int code = Interface::of(dev).datagram()->reconfigure(config).code();
     return code ? refuse(dev, reply, "cannot make the new queues; keeping the old", code) : 0;
 }
 

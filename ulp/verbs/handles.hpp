@@ -43,8 +43,15 @@ inline Result<> move_qp(ib_qp& qp, ib_qp_state state, int zeroed = 0) {
     return modify_qp(qp, attr, int{IB_QP_STATE} | zeroed);
 }
 
-inline Result<OwnedSrq> create_srq(ib_pd& pd, u32 depth, u32 segments) {
+// `on_error` is borrowed, and runs in any context. With no limit armed, an SRQ has no other event.
+inline Result<OwnedSrq> create_srq(ib_pd& pd, u32 depth, u32 segments,
+                                   Callback<>* on_error = nullptr) {
     ib_srq_init_attr attr{};
+    attr.srq_context = on_error;
+    if (on_error)
+        attr.event_handler = [](ib_event* /*event*/, void* call) {
+            (*static_cast<Callback<>*>(call))();
+        };
     attr.srq_type = IB_SRQT_BASIC;
     attr.attr.max_wr = depth;
     attr.attr.max_sge = segments;

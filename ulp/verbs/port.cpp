@@ -87,14 +87,6 @@ Result<u32> Port::megabits_per_second() const {
     return Error{-EINVAL};
 }
 
-// A vector whose interrupt cannot be moved still works.
-void Port::place_interrupts() const {
-    for (u32 core = 0; cores_ > 1 && core < cores_; ++core) {
-        if (Result<u32> irq = extensions_.irq_of(vector_of(core)))
-            irq_set_cpu(irq.take(), cpu_of(core));
-    }
-}
-
 PortEvents::PortEvents(const Port& port, Callback<ib_event_type> report)
     : port_number_{port.number()}, report_{report} {
     handler_.device = &port.device();

@@ -64,11 +64,10 @@ public:
     const Extensions& extensions() const { return extensions_; }
 
     // These may sleep.
-    // Gives each core's vector its CPU, if the provider tells their interrupts.
-    void place_interrupts() const;
     // Fails with -EOPNOTSUPP unless the provider has a data path of its own.
     Result<rdma_netdev_alloc_params> accelerator() const;
-    Result<Gid> own_gid() const;
+    // For Claim::guid. To choose the port's own is to follow it.
+    Result<u64> claim_on(u64 guid) const { return guid == TRY(own_gid()).guid() ? 0 : guid; }
     // Leaves the port looking down, which spares the card a question.
     Result<PortView> addresses(const Claim& claim) const;
     Result<PortView> view(const Claim& claim) const;
@@ -76,6 +75,7 @@ public:
 
 private:
     Result<ib_port_attr> attributes() const;
+    Result<Gid> own_gid() const;
     bool has_gid(const Gid& gid) const;
 
     ib_device* device_ = nullptr;

@@ -66,7 +66,7 @@ Result<u32> SendRing::stage(sk_buff& skb, const Load& load) {
     head_.store_release(head + 1);
 
     holds_unsignalled_skb_ |= !copies;
-    if (head + 1 - signalled_.load() == kMaxUnsignalled)
+    if (must_signal(head))
         signal_last();
 
     skb_tx_timestamp(&skb);

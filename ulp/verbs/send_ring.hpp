@@ -79,7 +79,7 @@ public:
         const u32 head = head_.load();
         if (!send_inline_ || head != posted_ || !room())
             return false;
-        const bool signals = head + 1 - signalled_.load() == kMaxUnsignalled;
+        const bool signals = must_signal(head);
         datagram.wr_id = head;
         if (signals)
             datagram.send_flags |= IB_SEND_SIGNALED;
@@ -115,6 +115,7 @@ private:
     };
 
     Slot& slot_at(u32 index) const { return slots_[index & (depth() - 1)]; }
+    bool must_signal(u32 index) const { return index + 1 - signalled_.load() == kMaxUnsignalled; }
     void signal_last();
     Posted count_accepted(const ib_send_wr* refused, u32 head) const;
     void copy(Slot& slot, const sk_buff& skb);

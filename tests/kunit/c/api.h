@@ -35,7 +35,6 @@ FUNC(dev_close);
 FUNC(dev_open);
 FUNC(netdev_rx_handler_register);
 FUNC(netdev_rx_handler_unregister);
-FUNC(netif_xmit_stopped);
 FUNC(register_netdev);
 FUNC(unregister_netdev);
 FUNC(skb_get);

@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /* Errors, memory, time, CPUs and text. */
 #include <linux/capability.h>
+#include <linux/cpuhotplug.h>
 #include <linux/cpumask.h>
 #include <linux/device.h>
 #include <linux/interrupt.h>
+#include <linux/irq.h>
 #include <linux/jiffies.h>
 #include <linux/mm.h>
 #include <linux/pci.h>
@@ -28,7 +30,6 @@ CONST(ENOTUNIQ);
 CONST(EOPNOTSUPP);
 CONST(EPERM);
 CONST(EPROTO);
-CONST(ERANGE);
 CONST(ETIMEDOUT);
 FUNC(IS_ERR);
 FUNC(IS_ERR_OR_NULL);
@@ -97,6 +98,28 @@ SHIM(unsigned int, num_online_cpus, void)
 SHIM(int, irq_set_cpu, unsigned int irq, unsigned int cpu)
 {
 	return irq_set_affinity(irq, cpumask_of(cpu));
+}
+
+SHIM(bool, irq_is_only_on, unsigned int irq, unsigned int cpu)
+{
+	return cpumask_equal(irq_get_affinity_mask(irq), cpumask_of(cpu));
+}
+
+SHIM(unsigned int, irq_cpu_count, unsigned int irq)
+{
+	return cpumask_weight(irq_get_affinity_mask(irq));
+}
+
+TYPE(struct hlist_node);
+FUNC(cpuhp_remove_multi_state);
+FUNC(cpuhp_state_add_instance_nocalls);
+FUNC(cpuhp_state_remove_instance_nocalls);
+
+SHIM(int, cpuhp_setup_online_state, const char *name,
+     int (*online)(unsigned int, struct hlist_node *),
+     int (*offline)(unsigned int, struct hlist_node *))
+{
+	return cpuhp_setup_state_multi(CPUHP_AP_ONLINE_DYN, name, online, offline);
 }
 
 TYPE(struct notifier_block);

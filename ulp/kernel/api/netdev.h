@@ -142,6 +142,7 @@ FUNC(netdev_xmit_more);
 FUNC(netif_set_xps_queue);
 FUNC(netif_tx_lock_bh);
 FUNC(netif_tx_queue_stopped);
+FUNC(netif_xmit_stopped);
 FUNC(netif_tx_start_queue);
 FUNC(netif_tx_stop_queue);
 FUNC(netif_tx_unlock_bh);
