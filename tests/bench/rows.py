@@ -172,9 +172,11 @@ MEMORY_ROWS = {
     **{f"memory-{cpus}": _memory(cpus) for cpus in (4, 8)},
     **{f"child-memory-{cpus}": _child_memory(cpus) for cpus in (2, 8)},
 }
+_CONTROL_1 = _control(1, "Commands, 1 child")
 CONTROL_ROWS = {
-    "control-1": _control(1, "Commands, 1 child"),
+    "control-1": _CONTROL_1,
     "control-100": _control(100, "Commands, 100 children"),
+    "control-rca0": replace(_CONTROL_1, title="Commands, 1 child, rca=0", subject="ours-rca0"),
     # Most of stock's figure is the check of Debian's signature. Changed stock has none, like ours.
     "load": Row(
         "Loading the module",

@@ -11,6 +11,13 @@ from tests.system.clients.links import CHILD, KERNELS, PARENT, Link, await_ping,
 pytestmark = [pytest.mark.on(*KERNELS), pytest.mark.slow]
 
 RENEW_SOON = "--dhcp-option=option:T1,5"
+# Long enough for a join to go unanswered.
+FIRST_JOINS_SECONDS = 5
+
+
+def dhcp_client(guest, name):
+    settings = "[Network]\nDHCP=ipv4\nIPv6AcceptRA=no\n[DHCPv4]\nUseHostname=no"
+    return networkd(guest, {"client.network": f"[Match]\nName={name}\n{settings}"})
 
 
 def broadcasts(guest, log):
@@ -23,11 +30,9 @@ def test_a_lease_comes_by_broadcast_and_renews_after_a_flush(fabric, host, other
     server = usual_link(other, name, mode)
     usual_link(host, name, mode)
     offer = f"{server.network}.100"
-    settings = "[Network]\nDHCP=ipv4\nIPv6AcceptRA=no\n[DHCPv4]\nUseHostname=no"
-    units = {"client.network": f"[Match]\nName={name}\n{settings}"}
     host.run(f"ip -4 address flush {name}")
     with dhcp_server(server, offer, RENEW_SOON) as served, tcpdump(server, "port 67") as far_log:
-        with tcpdump(Link.usual(host, name), "port 67") as near_log, networkd(host, units):
+        with tcpdump(Link.usual(host, name), "port 67") as near_log, dhcp_client(host, name):
             host.wait_until(f"ip address show {name} | grep -q {offer}/24")
             await_ping(other, offer)
             near, far = broadcasts(host, near_log), broadcasts(other, far_log)
@@ -37,3 +42,16 @@ def test_a_lease_comes_by_broadcast_and_renews_after_a_flush(fabric, host, other
             other.run(f": > {served}")
             other.wait_until(f"grep -q DHCPACK {served}")
             await_ping(other, offer)
+
+
+@pytest.mark.on(KERNELS[0])
+def test_a_lease_follows_the_carrier_when_the_manager_starts_late(fabric, host, other):
+    server = Link.usual(other, PARENT)
+    offer = f"{server.network}.100"
+    fabric.subnet_manager.stop()
+    with dhcp_server(server, offer), dhcp_client(host, PARENT):
+        host.wait_until("ip link show ib0 | grep -q NO-CARRIER")
+        host.run(f"sleep {FIRST_JOINS_SECONDS}")
+        fabric.subnet_manager.start()
+        host.wait_until(f"ip address show ib0 | grep -q {offer}/24")
+        await_ping(other, offer)

@@ -8,6 +8,7 @@ import pytest
 from tests.system.clients.links import KERNELS, PARENT, await_ping, usual_link
 from tests.system.clients.software import STATE, daemon
 from tests.system.support.hosts import changed
+from tests.system.support.statistics import growth
 from tests.system.support.traffic import undamaged
 
 pytestmark = [pytest.mark.on(*KERNELS), pytest.mark.slow]
@@ -32,14 +33,30 @@ def nfs_server(guest, client):
                 yield
 
 
+@contextlib.contextmanager
+def mounted(client, server):
+    options = f"vers=4.2,proto=tcp,addr={server.address},clientaddr={client.address}"
+    mount = f"mount -m -i -t nfs -o {options} {server.address}:/ {MOUNT}"
+    with nfs_server(server, client.address), changed(client, mount, f"umount -i {MOUNT}"):
+        yield
+
+
+def leaving_free(guest, mebibytes):
+    """Huge pages of 2 MiB take the rest."""
+    pages = f"$(awk '/^MemAvailable/ {{print int(($2 / 1024 - {mebibytes}) / 2)}}' /proc/meminfo)"
+    return changed(guest, f"sysctl vm.nr_hugepages={pages}", "sysctl vm.nr_hugepages=0")
+
+
+def memory_statistics(guest):
+    return {name: int(n) for name, n in map(str.split, guest.run("cat /proc/vmstat").splitlines())}
+
+
 def digest(guest, path):
     return guest.run(f"md5sum < {path}")
 
 
 def test_files_are_written_and_read_intact_in_both_modes(host, other):
-    options = f"vers=4.2,proto=tcp,addr={other.address},clientaddr={host.address}"
-    mount = f"mount -m -i -t nfs -o {options} {other.address}:/ {MOUNT}"
-    with nfs_server(other, host.address), changed(host, mount, f"umount -i {MOUNT}"):
+    with mounted(host, other):
         for mode in ("datagram", "connected"):
             for guest in (host, other):
                 usual_link(guest, PARENT, mode)
@@ -50,3 +67,18 @@ def test_files_are_written_and_read_intact_in_both_modes(host, other):
                 stored = other.run(f"{RANDOM} | tee {EXPORT}/down-{mode} | md5sum")
                 assert digest(host, f"{MOUNT}/down-{mode}") == stored
             assert other.run(f"stat -c %s {EXPORT}/up-{mode}") == f"{BYTES}\n"
+
+
+@pytest.mark.on(KERNELS[0])
+def test_writeback_goes_on_when_memory_is_short_and_connections_keep_ending(host, other):
+    """Reclaim waits for NFS, and NFS for a connection, which must not wait for reclaim."""
+    mebibytes = 96
+    reconnect = "for mode in datagram connected; do echo $mode > /sys/class/net/ib0/mode; done"
+    for guest in (host, other):
+        usual_link(guest, PARENT, "connected")
+    with mounted(host, other), leaving_free(host, mebibytes // 2):
+        with growth(memory_statistics, host) as memory:
+            with host.start(f"while sleep 1; do {reconnect}; done"):
+                host.run(f"dd if=/dev/zero of={MOUNT}/large bs=1M count={mebibytes} conv=fsync")
+        assert other.run(f"stat -c %s {EXPORT}/large") == f"{mebibytes << 20}\n"
+    assert memory["pgsteal_file"] > 0

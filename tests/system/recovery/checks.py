@@ -5,7 +5,7 @@ import re
 
 from tests.system.recovery.flows import flows
 from tests.system.recovery.scenarios import SCENARIOS
-from tests.system.support.hosts import await_link
+from tests.system.support.hosts import await_link, rejoin
 
 SELF_TESTS = ("loopback", "hashing", "transmit checksum", "receive checksum", "segmentation")
 
@@ -34,4 +34,6 @@ def survive(fabric, victim, name):
         with scenario.fault(fabric, victim):
             await_progress()
         await_progress()
+    if name == "peer-reloads":
+        rejoin(fabric, peer)
     await_fresh_link(fabric, victim)

@@ -3,6 +3,7 @@
 
 import contextlib
 import json
+import re
 
 import pytest
 
@@ -11,11 +12,13 @@ from tests.system.recovery.checks import await_fresh_link, self_test_failures
 from tests.system.recovery.flows import flows
 from tests.system.recovery.scenarios import CHILD
 from tests.system.support import layouts
-from tests.system.support.hosts import kernel_log, rejoin
+from tests.system.support.hosts import kernel_log, rejoin, sysfs
+from tests.system.support.leaks import leaked_memory
 
 pytestmark = [pytest.mark.ours_only, pytest.mark.on(layouts.CONNECTED)]
 
-# Between mlx4_core and mlx4_ib. 6.1 has none.
+# 6.1 has no bus between mlx4_core and mlx4_ib, on which the card could be kept away.
+WITH_AUXILIARY_BUS = (layouts.CONNECTED, layouts.CONNECTED_DEBUG)
 BUS = "/sys/bus/auxiliary"
 
 
@@ -42,6 +45,7 @@ def card_away(guest):
     guest.run(f"cd {BUS}; echo 1 > drivers_autoprobe; basename devices/mlx4*.ib.* > drivers_probe")
 
 
+@pytest.mark.on(*layouts.CONNECTED_KERNELS)
 def test_devices_and_flows_outlast_a_reset(fabric, subject, peer, connected):
     """The parent is in connected mode, and its child in datagram mode."""
     with scenarios.children(fabric, subject) as child_address:
@@ -60,6 +64,38 @@ def test_devices_and_flows_outlast_a_reset(fabric, subject, peer, connected):
 
 
 @pytest.mark.slow
+def test_flows_outlast_resets_on_the_stock_provider(fabric, twin, peer, datagram):
+    with flows(twin, peer) as await_progress:
+        for _ in range(2):
+            with scenarios.reset_card(fabric, twin):
+                await_progress()
+    await_fresh_link(fabric, twin)
+
+
+@pytest.mark.slow
+@pytest.mark.on(*WITH_AUXILIARY_BUS)
+def test_requests_while_the_card_is_away(fabric, subject, datagram):
+    subject.run("ip link add link ib0 name doomed type ipoib && ip link set doomed up")
+    with card_away(subject):
+        assert sysfs(subject, "carrier") == "0"
+        for request in (
+            "echo 0x8001 > /sys/class/net/ib0/create_child",
+            "ip link add link ib0 name late type ipoib",
+            *(f"ethtool {option} ib0" for option in ("-i", "-S", "-t")),
+            "ethtool -G ib0 rx 64",
+            "echo connected > /sys/class/net/ib0/mode",
+        ):
+            result = subject.attempt(request)
+            assert result.status and re.search("No such device|being reset", result.stderr), request
+        subject.run("ip -s -d link show ib0 && cat /sys/kernel/debug/ipoib/*")
+        subject.attempt("grep -r . /sys/class/net/ib0/")
+        subject.run("ip link del doomed")
+    await_fresh_link(fabric, subject)
+    assert links(subject) == ["ib0", "lo"]
+
+
+@pytest.mark.slow
+@pytest.mark.on(*WITH_AUXILIARY_BUS)
 def test_unloading_while_the_card_is_away(fabric, subject, connected):
     scenarios.add_child(subject)
     with card_away(subject):
@@ -67,8 +103,11 @@ def test_unloading_while_the_card_is_away(fabric, subject, connected):
         assert links(subject) == ["lo"]
     subject.run(f"modprobe ib_ipoib {' '.join(subject.host.parameters)}")
     rejoin(fabric, subject)
+    if subject.machine.kernel.name == "debug":
+        assert not leaked_memory(subject)
 
 
+# Not on the debug kernel, whose lockdep reports mlx4_core's own order of locks here.
 @pytest.mark.slow
 def test_unbinding_the_pci_driver_while_the_card_is_away(fabric, subject, connected):
     driver = "/sys/bus/pci/drivers/mlx4_core"

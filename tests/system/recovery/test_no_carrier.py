@@ -12,6 +12,9 @@ from tests.system.support.statistics import ethtool_settings
 
 pytestmark = [pytest.mark.ours_only, pytest.mark.on(layouts.CONNECTED)]
 
+# Long enough for two more joins.
+RETRY_SECONDS = 7
+
 
 @pytest.fixture(autouse=True)
 def empty_log(subject):
@@ -50,3 +53,31 @@ def test_a_missing_key(subject):
     subject.run(f"ip link set {CHILD} down")
     assert subject.run(f"ethtool {CHILD}").endswith("Link detected: no\n")
     subject.run(f"ip link del {CHILD}")
+
+
+@pytest.mark.slow
+def test_a_missing_guid(subject):
+    stranger = "$(cut -c -36 /sys/class/net/x/address)00:11:22:33:44:55:66:77"
+    add = f"ip link add link ib0 name x type ipoib && ip link set x address {stranger} up"
+    with changed(subject, add, "ip link del x"):
+        await_reason(subject, "Logical mismatch", "GUID is missing", "x")
+
+
+@pytest.mark.slow
+def test_a_manager_that_hangs_and_then_ends(fabric, subject, peer):
+    subject.run("ip link set ib0 down")
+    peer.run("kill -STOP $(pidof opensm)")
+    subject.run("ip link set ib0 up")
+    await_reason(subject, "Autoneg, No partner detected", "no subnet manager answers")
+    fabric.subnet_manager.stop()
+    await_reason(subject, "Autoneg, No HCD", "the subnet manager has ended")
+    fabric.subnet_manager.start()
+    await_fresh_link(fabric, subject)
+
+
+@pytest.mark.slow
+def test_a_refused_join(fabric, subject):
+    with scenarios.children(fabric, subject, scenarios.CHILDS_PARTITION.replace(",ipoib", "")):
+        await_reason(subject, "Autoneg, No HCD", "was refused", CHILD)
+        subject.run(f"sleep {RETRY_SECONDS}")
+        told_once(subject, "was refused", CHILD)
