@@ -14,4 +14,8 @@ ib_ipoib_test-y   := tests/kunit/c/module.o ib_ipoib_test_cxx.o
 ib_ipoib_test-cxx := $(filter-out %/driver.cpp,$(ib_ipoib-cxx)) $(call cxx-in,tests/kunit)
 endif
 
+ifdef COVERAGE
+include $(src)/tests/coverage/instrument.mk
+endif
+
 include $(src)/ulp/kernel/cxx.mk

@@ -4,7 +4,8 @@
 #   KSRC  source of exactly that kernel, as a tree or a tarball (default: Debian's package)
 #   O     where the modules and everything else that is built go (default: build/modules)
 #
-# docs/install.md has the variables of `deb`, `install` and `uninstall`.
+# docs/install.md has the variables of `deb`, `install` and `uninstall`, and docs/testing.md those
+# of `soak` and `coverage`.
 
 # Each has its files and patches in hw/NAME.
 providers   := mlx4
@@ -49,7 +50,7 @@ ulp:
 	@mkdir -p $(out)/tree/tests $(out)/tree/scripts
 	@find $(out)/tree -xtype l -delete
 	@cp -Rsf $(CURDIR)/Kbuild $(CURDIR)/include $(CURDIR)/ulp $(out)/tree
-	@$(if $(wildcard tests/kunit),cp -Rsf $(CURDIR)/tests/kunit $(out)/tree/tests)
+	@$(foreach part,$(wildcard tests/kunit tests/coverage),cp -Rsf $(CURDIR)/$(part) $(out)/tree/tests;)
 	@cp -Rsf $(CURDIR)/scripts/bindgen $(out)/tree/scripts
 	+@$(kbuild) M=$(out)/tree modules
 	@cp -u $(out)/tree/*.ko $(out)
@@ -111,7 +112,16 @@ test:
 test-full:
 	@scripts/test --full
 
+soak:
+	@scripts/setup
+	@$(PYTHON) -m tests.system.chaos.soak $(MINUTES:%=--minutes %) $(SEED:%=--seed %)
+
+coverage:
+	@scripts/setup
+	@$(PYTHON) -m tests.coverage $(ARGS)
+
 clean:
 	rm -rf build
 
-.PHONY: modules ulp $(providers) tidy install uninstall deb demo bench profile kunit test test-full clean FORCE
+.PHONY: modules ulp $(providers) tidy install uninstall deb demo bench profile kunit test test-full
+.PHONY: soak coverage clean FORCE

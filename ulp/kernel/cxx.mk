@@ -57,7 +57,7 @@ $(gen)/glue.ir.o: $(gen)/glue.c FORCE
 	$(call if_changed_dep,glue)
 
 quiet_cmd_cxx = CXX [M] $@
-      cmd_cxx = $(CC) -Wp,-MD,$(depfile) $(cxx-flags) -flto -c -o $@ $<
+      cmd_cxx = $(CC) -Wp,-MD,$(depfile) $(cxx-flags) $(coverage-flags) -flto -c -o $@ $<
 $(obj)/%.ir.o: $(src)/%.cpp $(gen)/bindings.hpp FORCE
 	$(call if_changed_dep,cxx)
 

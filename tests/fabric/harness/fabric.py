@@ -60,6 +60,10 @@ class Fabric:
             raise FabricError("\n".join(problems))
 
 
+# Each is called on every fabric whose user has finished with it, before its guests stop.
+EPILOGUES: list[Callable[[Fabric], None]] = []
+
+
 @contextlib.contextmanager
 def running_fabric(layout: Layout) -> Iterator[Fabric]:
     """Builds what is stale, and boots until every interface has carrier. Ends with check()."""
@@ -70,6 +74,8 @@ def running_fabric(layout: Layout) -> Iterator[Fabric]:
             fabric.subnet_manager.start()
             fabric.on_each(Guest.bring_up_interfaces)
             yield fabric
+            for epilogue in EPILOGUES:
+                epilogue(fabric)
         except Exception:
             # A report is more likely the cause than whatever failed after it.
             fabric.check()

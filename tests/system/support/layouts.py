@@ -38,6 +38,8 @@ OLD = define("6.1", PAIR, kernel="6.1")
 # The checkers slow a guest fivefold, and have nothing to find in the peer.
 DEBUG = define("debug", (Host("peer", kernel="6.12"), PAIR[1]), kernel="debug")
 KERNELS = (MAIN, OLD, DEBUG)
+# The same again, so that another process can take the longest tests.
+SWEEPS = define("sweeps", BY_NAME["debug"].hosts, pytest.mark.slow, kernel="debug")
 
 KINDS = (
     define("kinds-6.12", ALL_KINDS),
