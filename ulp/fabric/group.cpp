@@ -30,12 +30,19 @@ void Group::read_news() {
     const int news = membership_ ? membership_->take_news() : -EINPROGRESS;
     if (news == -EINPROGRESS)
         return;
-    if (news == -ENETRESET) {
+    if (news == -ENETRESET || (news == -EINVAL && gives_up_sender_role())) {
         advance(GroupState::Event::Lost);
         return;
     }
     const int code = news ? news : use_grant().code();
     advance(code ? failure(code) : GroupState::Event::Granted);
+}
+
+// opa-fm 10.10 does not know that role. A full member that attaches no QP receives nothing either.
+bool Group::gives_up_sender_role() {
+    const Port& port = subnet().port;
+    return !state_.listening && rdma_cap_opa_ah(&port.device(), port.number()) &&
+           !exchange(sends_as_full_member_, true);
 }
 
 GroupState::Event Group::failure(int code) {
@@ -78,7 +85,8 @@ Result<> Group::send_join() {
         .group = gid(),
         .port_gid = subnet().identity.gid,
         .pkey = subnet().identity.pkey,
-        .role = state_.listening ? Membership::Role::Listener : Membership::Role::Sender,
+        .role = state_.listening || sends_as_full_member_ ? Membership::Role::Listener
+                                                          : Membership::Role::Sender,
         .model = is_broadcast() ? nullptr : &subnet().broadcast,
     }));
     membership_ = ipoib::move(next);

@@ -19,6 +19,7 @@ private:
     bool is_broadcast() const { return gid() == Gid::broadcast(subnet().identity.pkey); }
     void advance(GroupState::Event event);
     void read_news();
+    bool gives_up_sender_role();
     GroupState::Event failure(int code);
     Result<> send_join();
     Result<> use_grant();
@@ -29,6 +30,7 @@ private:
     Box<Membership> membership_;
     u16 attached_lid_ = 0;
     u8 warnings_ = 0;
+    bool sends_as_full_member_ = false;
 };
 
 }  // namespace ipoib
