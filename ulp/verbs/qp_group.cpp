@@ -18,6 +18,11 @@ Result<> resume(ib_qp& qp) {
     return check(attr.qp_state == IB_QPS_RTS ? 0 : -EIO);
 }
 
+// rdmavt empties a receive queue only on the way into ERR, and does that at once.
+bool keeps_receives_over_reset(const ib_device& device) {
+    return device.ops.driver_id == RDMA_DRIVER_HFI1 || device.ops.driver_id == RDMA_DRIVER_QIB;
+}
+
 }  // namespace
 
 QpGroup::~QpGroup() {
@@ -141,6 +146,8 @@ Result<> QpGroup::start(u16 pkey_index, u32 qkey) {
 }
 
 Result<> QpGroup::stop() {
+    if (keeps_receives_over_reset(port_.device()))
+        (void)move_qp(*parent_, IB_QPS_ERR);
     Result<> result = move_qp(*parent_, IB_QPS_RESET);
     const auto reset = [&](const Array<OwnedQp>& qps) {
         for (const OwnedQp& qp : qps) {
