@@ -2,6 +2,7 @@
 """Ten times the groups or connections cost no more each, in instructions or in memory."""
 
 import itertools
+import time
 
 import pytest
 
@@ -12,7 +13,7 @@ from tests.fabric.harness import Host
 from tests.fabric.harness.paths import BUILD
 from tests.system.support import layouts
 from tests.system.support.connections import await_statistic, set_modes, untroubled
-from tests.system.support.hosts import reload_driver, sysfs
+from tests.system.support.hosts import changed, reload_driver, sysfs
 from tests.system.support.statistics import ethtool_statistics, growth
 from tests.system.support.traffic import Collector, exchange
 
@@ -29,6 +30,7 @@ pytestmark = [pytest.mark.ours_only, pytest.mark.on(SCALE)]
 
 GROUPS, CONNECTIONS = 1000, 200
 PACKETS = 2000
+ICMP_RATE = "sysctl net.ipv4.icmp_msgs_per_sec"
 # A search through a list would be far beyond it.
 COST_TOLERANCE = 1.15
 # The guest's other memory moves by less.
@@ -51,11 +53,18 @@ for address in {destinations * (PACKETS // len(destinations))}:
         with open(PROFILE.format(host=guest.name), "rb") as file:
             return file.read()
 
-    before = profile()
+    symbols = guest.run("cat /proc/kallsyms")
+
+    def cost_of(command):
+        before = profile()
+        guest.run(command)
+        return costs_by_module(costs_by_symbol(before, profile(), symbols))["[ib_ipoib]"]
+
+    started = time.monotonic()
     with untroubled(guest):
-        guest.run(f"/usr/bin/python3 -IS <<'END'{script}END")
-    costs = costs_by_symbol(before, profile(), guest.run("cat /proc/kallsyms"))
-    return costs_by_module(costs)["[ib_ipoib]"] / PACKETS
+        busy = cost_of(f"/usr/bin/python3 -IS <<'END'{script}END")
+    # Each destination's timer runs with or without packets.
+    return (busy - cost_of(f"sleep {time.monotonic() - started}")) / PACKETS
 
 
 def memory_in_use(guest):
@@ -126,7 +135,9 @@ def test_two_hundred_connections_each_way(fabric, subject, peer):
     listed = peer.run("cd /sys/class/net && grep . child*/address").splitlines()
     peer_addresses = dict(line.split("/address:") for line in listed)
     subject.set_mode("connected")
-    assert_scales(subject, CONNECTIONS, connect)
+    # Or more addresses would draw more answers.
+    with changed(peer, f"{ICMP_RATE}=0", f"{ICMP_RATE}=1000"):
+        assert_scales(subject, CONNECTIONS, connect)
     statistics = ethtool_statistics(subject)
     assert statistics["cm_outgoing"] == statistics["cm_incoming"] == CONNECTIONS
 
