@@ -15,6 +15,7 @@ from tests.system.support.connections import (
 from tests.system.support.hosts import await_link
 from tests.system.support.statistics import ethtool_statistics, growth, protocol_statistics
 from tests.system.support.traffic import (
+    LEAST_BATCH,
     TCP_HEADER_BYTES,
     UDP_HEADER_BYTES,
     exchange,
@@ -97,7 +98,8 @@ def test_our_own_peer_gets_large_sends_unsegmented(connected, subject, twin, fam
     with route_mtu(subject, twin, 1500, family):
         with growth(ethtool_statistics, twin) as grown:
             transfer(subject, twin, family=family)
-    assert sum(per_core(grown, "bytes")) > 1_000_000 > 2 * 1500 * sum(per_core(grown, "packets"))
+    assert sum(per_core(grown, "bytes")) > 1_000_000
+    assert 1_000_000 > LEAST_BATCH * 1500 * sum(per_core(grown, "packets"))
 
 
 @pytest.mark.ours_only

@@ -15,7 +15,7 @@ from tests.system.support.statistics import (
     growth,
     per_ring,
 )
-from tests.system.support.traffic import exchange, transfer
+from tests.system.support.traffic import LEAST_BATCH, exchange, transfer
 
 pytestmark = pytest.mark.on(layouts.MAIN, layouts.OLD, layouts.slow(layouts.DEBUG))
 
@@ -140,7 +140,7 @@ def test_receive_statistics_show_batching(subject, peer):
     assert sum(per_ring(grown, "packets")) == pytest.approx(grown["rx_packets"], abs=10)
     assert sum(per_ring(grown, "buffers_posted")) > 4 * sum(per_ring(grown, "posts")) > 0
     assert sum(per_ring(grown, "alloc_failures")) == 0
-    assert grown["lro_aggregated"] > 2 * grown["lro_flushed"] > 0
+    assert grown["lro_aggregated"] > LEAST_BATCH * grown["lro_flushed"] > 0
     totals = ethtool_statistics(subject)
     average = totals["lro_aggregated"] / totals["lro_flushed"]
     assert totals["lro_avg_aggr"] == pytest.approx(average, abs=1)

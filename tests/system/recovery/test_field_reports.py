@@ -14,7 +14,13 @@ from tests.system.recovery.scenarios import CHILD, TRANSMIT_TIMEOUTS, child_addr
 from tests.system.support import layouts
 from tests.system.support.hosts import address, await_link, changed, kernel_log, sysfs
 from tests.system.support.statistics import ethtool_statistics, growth, protocol_statistics
-from tests.system.support.traffic import Collector, await_traffic, background_load, transfer
+from tests.system.support.traffic import (
+    LEAST_BATCH,
+    Collector,
+    await_traffic,
+    background_load,
+    transfer,
+)
 
 pytestmark = [pytest.mark.slow, pytest.mark.on(layouts.CONNECTED)]
 
@@ -178,7 +184,7 @@ def test_received_segments_are_merged(subject, twin, datagram):
         with growth(ethtool_statistics, receiver) as driver:
             with growth(protocol_statistics, receiver) as stack:
                 transfer(sender, receiver, megabytes=2)
-        assert stack["IpInReceives"] < driver["rx_packets"] / 2
+        assert stack["IpInReceives"] < driver["rx_packets"] / LEAST_BATCH
 
 
 @pytest.mark.on(layouts.CONNECTED_DEBUG)

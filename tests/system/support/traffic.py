@@ -19,6 +19,9 @@ DAMAGE_COUNTERS = (
     *("UdpInCsumErrors", "Ip6InHdrErrors", "Ip6InTruncatedPkts", "Udp6InCsumErrors"),
 )
 
+# On a slow path TCP sends only two segments at a time, and now and then one.
+LEAST_BATCH = 1.25
+
 
 def payload_bytes(packet_bytes, family, header_bytes):
     """What an IP packet of that size carries after a transport header of that size."""
