@@ -133,8 +133,9 @@ u32 SendQueue::stage(sk_buff& skb, ib_ah& ah, Qpn qpn) {
     return held ? held.take() : drop(Drop::Unmappable);
 }
 
+// Stopping it again, for a diverted packet, would put the watchdog off.
 void SendQueue::stop_if_full() {
-    if (ring_.room()) [[likely]]
+    if (ring_.room() || netif_tx_queue_stopped(&queue_)) [[likely]]
         return;
     netif_tx_stop_queue(&queue_);
     ++record_.stops;

@@ -13,8 +13,6 @@ void adjust(const char* name, int& size, QueueSizeRange range) {
                     range.least, range.most, size);
 }
 
-constinit Tss spreading = Tss::Peers;
-
 Result<Tss> parse_tss() {
     constexpr const char* kWords[] = {"peers", "all", "off"};
     for (u32 index = 0; index < Span{kWords}.size(); ++index) {
@@ -28,11 +26,11 @@ Result<Tss> parse_tss() {
 }  // namespace
 
 Tss transmit_spreading() {
-    return spreading;
+    return parse_tss().take();
 }
 
 Result<> adjust_parameters() {
-    spreading = TRY(parse_tss());
+    TRY(parse_tss());
     adjust("send_queue_size", ipoib_config.send_queue_size, kSendQueueSizes);
     adjust("recv_queue_size", ipoib_config.recv_queue_size, kReceiveQueueSizes);
 
