@@ -9,7 +9,7 @@ from pathlib import Path
 from .errors import FabricError
 from .fabric import running_fabric
 from .kernels import KERNEL_NAMES, prepare_kernel
-from .layout import DRIVERS, HOST_SYNTAX, Host, Layout
+from .layout import CARDS, DRIVERS, HOST_SYNTAX, Host, Layout
 from .qemu import prepare_qemu
 from .scenario import SIGNAL_STATUS_BASE, run_script
 
@@ -32,7 +32,7 @@ def _parser() -> argparse.ArgumentParser:
     run = commands.add_parser("run", help="boot guests and run a script against them")
     run.set_defaults(action=_run)
     run.add_argument("--kernel", choices=KERNEL_NAMES, default=Layout.kernel)
-    run.add_argument("--hca", choices=("mlx4", "hfi1"), default="mlx4")
+    run.add_argument("--hca", choices=CARDS, default=Layout.hca)
     run.add_argument("--cpus", type=int, default=Layout.cpus, metavar="N", help="for each guest")
     run.add_argument("--ports", type=int, default=Layout.ports, metavar="N", help="on each card")
     run.add_argument("--partitions", type=_existing, metavar="FILE", help="in OpenSM's format")
@@ -70,11 +70,10 @@ def _existing(name: str) -> Path:
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    if arguments.hca != "mlx4":
-        raise FabricError(f"--hca {arguments.hca} is not implemented: only mlx4 has a model")
     layout = Layout(
         hosts=tuple(map(Host.parse, arguments.host)),
         kernel=arguments.kernel,
+        hca=arguments.hca,
         cpus=arguments.cpus,
         ports=arguments.ports,
         partitions=arguments.partitions,

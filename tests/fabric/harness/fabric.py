@@ -9,12 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .errors import FabricError
+from .fabric_manager import FabricManager
 from .guest import Guest
 from .kernels import prepare_kernel
 from .layout import Layout
 from .machine import Machine
 from .products import copy_our_modules
-from .subnet_manager import DEFAULT_PARTITIONS, SubnetManager
+from .subnet_manager import DEFAULT_PARTITIONS, Manager, SubnetManager
 from .switch import Switch
 
 
@@ -24,7 +25,7 @@ class Fabric:
     directory: Path  # consoles, logs and sockets; removed at the end
     guests: tuple[Guest, ...]
     switch: Switch
-    subnet_manager: SubnetManager
+    subnet_manager: Manager
 
     def __getitem__(self, name: str) -> Guest:
         for guest in self.guests:
@@ -97,4 +98,5 @@ def _power_on(layout: Layout, cleanup: contextlib.ExitStack) -> Fabric:
         cleanup.enter_context(machine.process)
         cleanup.callback(machine.card.close)
         guests.append(Guest(layout, host, machine, directory / machine.kernel.name))
-    return Fabric(layout, directory, tuple(guests), switch, SubnetManager(guests[0], partitions))
+    manager = FabricManager if layout.card.omni_path else SubnetManager
+    return Fabric(layout, directory, tuple(guests), switch, manager(guests[0], partitions))

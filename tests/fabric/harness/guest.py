@@ -8,6 +8,7 @@ from typing import TypedDict
 from . import cache
 from .channel import COMMAND_SECONDS, Command, Result
 from .errors import FabricError
+from .firmware import FIRMWARE_FILE, firmware
 from .layout import Host, Layout
 from .machine import Machine
 from .products import prepare_models
@@ -76,7 +77,7 @@ class Guest:
         if self.layout.count_instructions:
             write_spin_file(self._kernel_symbols(), self.machine.spin_file)
         self._furnish()
-        self.run("modprobe --all mlx4_core mlx4_ib ib_umad ib_uverbs ib_cm")
+        self.run(f"modprobe --all {shlex.join(self.layout.card.modules)} ib_umad ib_uverbs ib_cm")
         self.run(f"insmod $(modinfo -n ib_ipoib) {shlex.join(self.host.parameters)}")
 
     def bring_up_interfaces(self) -> None:
@@ -120,6 +121,10 @@ class Guest:
         for name in self.host.our_modules:
             ours = shlex.quote(f"{self.our_modules}/{name}.ko")
             commands.append(f"cp --remove-destination {ours} $(modinfo -n {name})")
+        if self.layout.card.omni_path:
+            if kernel.name == "debug":
+                raise FabricError("hfi1 needs a firmware loader, which the debug kernel lacks")
+            commands.append(f"install -D {shlex.quote(str(firmware()))} {FIRMWARE_FILE}")
         if self.layout.ports > 1:
             # The ports share a broadcast group, and each must answer for its own address only.
             commands.append("echo 1 > /proc/sys/net/ipv4/conf/all/arp_ignore")

@@ -15,9 +15,25 @@ DRIVERS = {
     "ours-hw": ("mlx4_ib",),
 }
 HOST_SYNTAX = "NAME=DRIVER[:PARAM=VALUE,...]"
+GUID_BASE = 0x0200_0000_0000_0000
+GUID_STRIDE = 0x100
 HOST_COUNTS = range(2, 5)
 CPU_COUNTS = range(1, 17)
 PORT_NETWORKS = {1: "192.0.2", 2: "198.51.100"}
+
+
+@dataclass(frozen=True)
+class CardKind:
+    library: str
+    modules: tuple[str, ...]
+    ports: int
+    omni_path: bool
+
+
+CARDS = {
+    "mlx4": CardKind("libcx3.so", ("mlx4_core", "mlx4_ib"), ports=2, omni_path=False),
+    "hfi1": CardKind("libhfi1.so", ("hfi1",), ports=1, omni_path=True),
+}
 
 
 @dataclass(frozen=True)
@@ -49,6 +65,7 @@ class Host:
 class Layout:
     hosts: tuple[Host, ...]
     kernel: str = "6.12"
+    hca: str = "mlx4"
     cpus: int = 2
     ports: int = 1
     partitions: Path | None = None
@@ -65,9 +82,15 @@ class Layout:
     def __post_init__(self) -> None:
         _require_within(HOST_COUNTS, len(self.hosts), "hosts")
         _require_within(CPU_COUNTS, self.cpus, "CPUs")
-        _require_within(range(1, len(PORT_NETWORKS) + 1), self.ports, "ports")
+        _require_within(range(1, self.card.ports + 1), self.ports, "ports")
+        if self.card.omni_path and not self.srq:
+            raise FabricError(f"{self.hca} always has shared receive queues: they are software")
         if len({host.name for host in self.hosts}) < len(self.hosts):
             raise FabricError("two hosts have the same name")
+
+    @property
+    def card(self) -> CardKind:
+        return CARDS[self.hca]
 
     @property
     def port_numbers(self) -> range:
@@ -78,6 +101,10 @@ class Layout:
 
     def host_number(self, host: Host) -> int:
         return self.hosts.index(host) + 1
+
+    def guid(self, host: Host) -> int:
+        """Port N has this plus N."""
+        return GUID_BASE + GUID_STRIDE * self.host_number(host)
 
     def switch_port(self, host: Host, port: int) -> int:
         return (port - 1) * len(self.hosts) + self.host_number(host)

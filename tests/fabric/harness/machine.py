@@ -29,8 +29,6 @@ KERNEL_ARGUMENTS = (
     # TCG translates a program anew for each address that it is loaded at.
     "norandmaps",
 )
-GUID_BASE = 0x0200_0000_0000_0000
-GUID_STRIDE = 0x100
 
 CARD_COUNTER = struct.Struct("<24sQ")
 VCPU_COUNTERS = struct.Struct("<QQ48x")
@@ -107,7 +105,7 @@ class Machine:
         layout, host = self._layout, self._host
         switch_ports = [layout.switch_port(host, port) for port in layout.port_numbers]
         options = [
-            f"guid={GUID_BASE + GUID_STRIDE * layout.host_number(host):#018x}",
+            f"guid={layout.guid(host):#018x}",
             *(f"cable={cable_socket(self._directory, port)}" for port in switch_ports),
             f"counters={self._file('counters')}",
             f"control={control}",
@@ -115,7 +113,7 @@ class Machine:
             *(["lossless=1"] if layout.lossless else []),
             *self._for_this_host(layout.model_options),
         ]
-        library = prepare_models() / "libcx3.so"
+        library = prepare_models() / layout.card.library
         return _option_list("pci-model", f"lib={library}", f"args={';'.join(options)}")
 
     def _counter(self) -> str:

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""OpenSM, running in a guest."""
+"""What tests ask of a subnet manager, and OpenSM, running in a guest."""
 
+import abc
 import functools
 import re
 import shlex
@@ -20,21 +21,45 @@ ANSWER_MILLISECONDS = 1000
 
 
 @functools.cache
-def _opensm() -> Path:
+def unpacked(name: str) -> Path:
     """Installing the package would start a subnet manager on the machine's real fabric."""
-    package = debian.current("opensm")
-    root = cache.entry("opensm", [str(package)], functools.partial(debian.unpack, [package]))
-    return root / "usr/sbin/opensm"
+    package = debian.current(name)
+    return cache.entry(name, [str(package)], functools.partial(debian.unpack, [package]))
 
 
-class SubnetManager:
+class Manager(abc.ABC):
     def __init__(self, guest: Guest, partitions: str) -> None:
         self._guest, self._partitions = guest, partitions
-        self._program = shlex.quote(str(_opensm()))
         self._pid: int | None = None
 
+    @abc.abstractmethod
+    def start(self) -> None:
+        """Returns once the first sweep is over."""
+
+    def stop(self) -> None:
+        if self._pid:
+            self._guest.wait_until(f"! kill -KILL {self._pid}")
+        self._pid = None
+
+    @abc.abstractmethod
+    def restart_with_new_lids(self) -> None:
+        """Every port's LID changes."""
+
+    @abc.abstractmethod
+    def apply_partitions(self, text: str) -> None:
+        """Returns once the ports have their P_Keys. A stopped manager applies them at its start."""
+
+    def _is_running(self) -> bool:
+        return bool(self._pid) and self._guest.attempt(f"kill -0 {self._pid}").status == 0
+
+
+class SubnetManager(Manager):
+    def __init__(self, guest: Guest, partitions: str) -> None:
+        super().__init__(guest, partitions)
+        self._program = shlex.quote(str(unpacked("opensm") / "usr/sbin/opensm"))
+
     def start(self, *options: str) -> None:
-        """Returns once the first sweep is over. The options go to opensm."""
+        """The options go to opensm."""
         if self._is_running():
             return
         self._write_partitions()
@@ -49,11 +74,6 @@ class SubnetManager:
         self._guest.wait_until(f"{swept} || ! kill -0 {self._pid}")
         self._guest.run(f"{swept} || ! cat {STATE}/output")
 
-    def stop(self) -> None:
-        if self._pid:
-            self._guest.wait_until(f"! kill -KILL {self._pid}")
-        self._pid = None
-
     def restart_with_new_lids(self) -> None:
         self.stop()
         assignments = re.findall(r"^(0x\w+) (0x\w+)", self._guest.run(f"cat {LID_FILE}"), re.M)
@@ -63,7 +83,6 @@ class SubnetManager:
         self.start()
 
     def apply_partitions(self, text: str) -> None:
-        """Returns once the ports have their P_Keys. A stopped manager applies them at its start."""
         self._partitions = text
         if not self._is_running():
             return
@@ -72,9 +91,6 @@ class SubnetManager:
         self._sweep()
         if complaints := re.findall("PARSE ERROR.*", self._sweep()):
             raise FabricError(f"OpenSM refuses the partition file: {complaints[0]}")
-
-    def _is_running(self) -> bool:
-        return bool(self._pid) and self._guest.attempt(f"kill -0 {self._pid}").status == 0
 
     def _write_partitions(self) -> None:
         self._guest.run(

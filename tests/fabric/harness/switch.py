@@ -25,6 +25,7 @@ class Switch:
         with self._log.open("w") as log:
             self.process = Process(
                 prepare_models() / "ibswitch",
+                *(["--omni-path"] if layout.card.omni_path else []),
                 *capture,
                 *(cable_socket(directory, port) for port in ports),
                 stdin=subprocess.PIPE,

@@ -5,11 +5,15 @@
 
 namespace fabric {
 
-Counters::Counters() {
-    for (unsigned vector = 0; vector < max_vectors; ++vector) {
-        auto& name = interrupts[vector].name;
-        ("interrupts_" + std::to_string(vector)).copy(name.data(), name.size());
+void name_series(std::span<Counter> series, const std::string& prefix) {
+    for (size_t index = 0; index < series.size(); ++index) {
+        auto& name = series[index].name;
+        (prefix + std::to_string(index)).copy(name.data(), name.size());
     }
+}
+
+Counters::Counters() {
+    name_series(interrupts, "interrupts_");
 }
 
 Counters& Counters::in_file(const std::string& path) {

@@ -17,6 +17,9 @@ struct Counter {
     void operator+=(u64 amount) { value += amount; }
 };
 
+// Calls them PREFIX0, PREFIX1 and so on.
+void name_series(std::span<Counter>, const std::string& prefix);
+
 struct Counters {
     static constexpr unsigned max_vectors = 128;
 

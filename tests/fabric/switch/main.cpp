@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-// ibswitch [--pcap FILE] SOCKET...
+// ibswitch [--omni-path] [--pcap FILE] SOCKET...
 #include <unistd.h>
 
 #include <iostream>
@@ -30,16 +30,21 @@ void serve(fabric::SwitchServer& server) {
 
 int main(int argc, char** argv) try {
     std::vector<std::string> words(argv + 1, argv + argc);
+    auto kind = fabric::SwitchServer::Kind::infiniband;
+    if (!words.empty() && words[0] == "--omni-path") {
+        kind = fabric::SwitchServer::Kind::omni_path;
+        words.erase(words.begin());
+    }
     std::string capture;
     if (words.size() >= 2 && words[0] == "--pcap") {
         capture = words[1];
         words.erase(words.begin(), words.begin() + 2);
     }
     if (words.empty() || words[0].starts_with('-')) {
-        std::cerr << "usage: ibswitch [--pcap FILE] SOCKET...\n";
+        std::cerr << "usage: ibswitch [--omni-path] [--pcap FILE] SOCKET...\n";
         return 2;
     }
-    fabric::SwitchServer server(words, capture);
+    fabric::SwitchServer server(words, capture, kind);
     std::cout << "ready\n" << std::flush;
     serve(server);
     return 0;

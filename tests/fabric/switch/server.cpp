@@ -5,6 +5,9 @@
 
 #include <sstream>
 
+#include "opa/switch.hpp"
+#include "switch/switch.hpp"
+
 namespace fabric {
 namespace {
 
@@ -18,14 +21,21 @@ constexpr int tick_ms = 500;
 
 }  // namespace
 
-SwitchServer::SwitchServer(const std::vector<std::string>& sockets, const std::string& capture_path)
+SwitchServer::SwitchServer(const std::vector<std::string>& sockets, const std::string& capture_path,
+                           Kind kind)
     : sockets_(listen_on(sockets)),
-      capture_(capture_path.empty() ? nullptr : std::make_unique<Capture>(capture_path)),
-      switch_(*this, u8(sockets.size())) {}
+      capture_(capture_path.empty() ? nullptr : std::make_unique<Capture>(capture_path)) {
+    Wiring& wiring = *this;
+    if (kind == Kind::omni_path)
+        switch_ = std::make_unique<opa::Switch>(wiring, u8(sockets.size()));
+    else
+        switch_ = std::make_unique<Switch>(wiring, u8(sockets.size()));
+}
 
 std::vector<SwitchServer::Socket> SwitchServer::listen_on(const std::vector<std::string>& paths) {
-    if (paths.empty() || paths.size() > Switch::max_ports)
-        throw std::invalid_argument("give 1 to " + std::to_string(Switch::max_ports) + " sockets");
+    if (paths.empty() || paths.size() > Crossbar::max_ports)
+        throw std::invalid_argument("give 1 to " + std::to_string(Crossbar::max_ports) +
+                                    " sockets");
     std::vector<Socket> sockets;
     sockets.reserve(paths.size());
     for (const std::string& path : paths)
@@ -72,10 +82,10 @@ void SwitchServer::serve(u8 port, int events) {
         if (card.get() < 0)
             return;
         socket.stream = std::make_unique<MessageStream>(std::move(card));
-        switch_.cable_plugged(port, true);
+        switch_->cable_plugged(port, true);
     } else if (events & POLLHUP || !socket.stream->fill()) {
         socket.stream.reset();
-        switch_.cable_plugged(port, false);
+        switch_->cable_plugged(port, false);
     }
 }
 
@@ -85,7 +95,7 @@ bool SwitchServer::forward_input(u8 port) {
     bool moved = false;
     while (stream) {
         const auto message = stream->front();
-        if (!message || !switch_.receive(port, *message))
+        if (!message || !switch_->receive(port, *message))
             break;
         stream->pop();
         moved = true;
@@ -134,8 +144,8 @@ void SwitchServer::run_until_readable(int fd) {
                 socket.last_had_room = now_;
         for (size_t port = 1; port < polled.size(); ++port)
             serve(u8(port), polled[port].revents);
-        if (!switch_.trap_pending() || now_ >= next_trap_) {
-            switch_.send_trap();
+        if (!switch_->trap_pending() || now_ >= next_trap_) {
+            switch_->send_trap();
             next_trap_ = now_ + trap_interval;
         }
         move_packets();
@@ -158,7 +168,7 @@ std::string SwitchServer::set_loss(std::istream& words) {
     std::string extra;
     if (!(words >> percent) || words >> extra || percent < 0 || percent > 100)
         return "error: the loss must be a percentage from 0 to 100";
-    switch_.set_loss(percent / 100);
+    switch_->set_loss(percent / 100);
     return "ok";
 }
 
@@ -169,7 +179,7 @@ std::string SwitchServer::set_port(std::istream& words) {
         return "error: expected 'port N down' or 'port N up'";
     if (port < 1 || port > sockets_.size())
         return "error: there is no port " + std::to_string(port);
-    switch_.enable_port(u8(port), action == "up");
+    switch_->enable_port(u8(port), action == "up");
     move_packets();
     return "ok";
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-// Runs a Switch on Unix sockets, one for each port, under commands from a descriptor.
+// Runs a switch on Unix sockets, one for each port, under commands from a descriptor.
 #pragma once
 #include <poll.h>
 
@@ -9,14 +9,17 @@
 
 #include "ib/stream.hpp"
 #include "switch/capture.hpp"
-#include "switch/switch.hpp"
+#include "switch/crossbar.hpp"
 
 namespace fabric {
 
-class SwitchServer final : private Switch::Wiring {
+class SwitchServer final : private Crossbar::Wiring {
 public:
+    enum class Kind : u8 { infiniband, omni_path };
+
     // No capture is made if its path is empty.
-    SwitchServer(const std::vector<std::string>& sockets, const std::string& capture_path);
+    SwitchServer(const std::vector<std::string>& sockets, const std::string& capture_path,
+                 Kind = Kind::infiniband);
 
     // Moves packets until `fd` has input or has ended.
     void run_until_readable(int fd);
@@ -52,7 +55,7 @@ private:
     std::unique_ptr<Capture> capture_;
     Clock::time_point now_, next_trap_;
     size_t first_served_ = 0;
-    Switch switch_;
+    std::unique_ptr<Crossbar> switch_;
 };
 
 }  // namespace fabric

@@ -30,11 +30,6 @@ void Switch::cable_plugged(u8 port, bool plugged) {
         ports_.at(port).peer_enabled(false);
 }
 
-void Switch::set_loss(double share) {
-    is_lost_ = std::bernoulli_distribution(share);
-    chance_.seed();
-}
-
 bool Switch::receive(u8 port, View message) {
     SwitchPort& arrival = ports_.at(port);
     if (const auto signal = as_link_signal(message)) {
@@ -72,7 +67,7 @@ void Switch::output(u8 port, const Packet& packet, View wire) {
     if (!is_external(port) || !ports_[port].lets_out(packet))
         return;
     ports_[port].sent.count(wire);
-    if (!is_lost_(chance_))
+    if (!loses_packet())
         wiring_.send(port, wire);
 }
 

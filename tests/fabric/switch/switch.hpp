@@ -2,39 +2,21 @@
 // An InfiniBand switch without I/O: forwarding, directed routes and its management port.
 #pragma once
 #include <deque>
-#include <random>
 
 #include "ib/agents.hpp"
+#include "switch/crossbar.hpp"
 #include "switch/forwarding.hpp"
 
 namespace fabric {
 
-class Switch {
+class Switch final : public Crossbar {
 public:
-    static constexpr u8 max_ports = 8;
-
-    // The cables. Ports count from 1; port 0 is the switch itself.
-    class Wiring {
-    public:
-        virtual ~Wiring() = default;
-        virtual void send(u8 port, View message) = 0;
-        virtual bool congested(u8 port) const = 0;
-        virtual void observe(View packet) = 0;  // once for each that enters or starts at the switch
-    };
-
     Switch(Wiring&, u8 ports);
 
-    // False if an output is congested. Nothing has happened then, and the message must come again.
-    bool receive(u8 port, View message);
-
-    void cable_plugged(u8 port, bool plugged);
-    void enable_port(u8 port, bool on) { ports_.at(port).enable(on); }
-    // Of the packets that leave the switch. Each call starts the same sequence of losses.
-    void set_loss(double share);
-
-    // A link change is reported until the subnet manager acknowledges it.
-    bool trap_pending() const { return trap_pending_; }
-    void send_trap();
+    bool receive(u8 port, View message) override;
+    void cable_plugged(u8 port, bool plugged) override;
+    void enable_port(u8 port, bool on) override { ports_.at(port).enable(on); }
+    void send_trap() override;
 
 private:
     class SwitchPort final : public ManagedPort {
@@ -71,10 +53,6 @@ private:
     NodeIdentity identity_;
     std::deque<SwitchPort> ports_;
     ForwardingTables tables_;
-    std::bernoulli_distribution is_lost_{0};
-    std::mt19937 chance_;
-    u64 trap_id_ = 0;
-    bool trap_pending_ = false;
 };
 
 }  // namespace fabric

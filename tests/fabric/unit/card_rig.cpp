@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "unit/card_rig.hpp"
 
-#include <cstring>
-
 #include "ib/stream.hpp"
 
 namespace fabric::test {
@@ -11,73 +9,20 @@ using namespace mlx4;
 
 namespace {
 
-constexpr size_t page = 4096;
 constexpr u64 command_register = 0x80680;
 
 }  // namespace
-
-std::string objection_to(const std::function<void()>& action) {
-    try {
-        action();
-    } catch (const Objection& objection) {
-        return objection.what();
-    }
-    return "none";
-}
-
-void RecordingCable::send(View message) {
-    if (!as_link_signal(message))
-        packets.push_back(copy_of(message));
-}
 
 CardRig::CardRig(const std::string& options) : mailbox_(allocate(page)), mtt_(allocate(page)) {
     auto recording = std::make_unique<RecordingCable>();
     cable = recording.get();
     std::vector<std::unique_ptr<Cable>> cables;
     cables.push_back(std::move(recording));
-    card_ = std::make_unique<Card>(host_, Options::parse("cable=-;counters=-;" + options), counters,
-                                   std::move(cables));
+    card_ = std::make_unique<Card>(host(), Options::parse("cable=-;counters=-;" + options),
+                                   counters, std::move(cables));
     start_firmware();
     activate_port();
     create_rings();
-}
-
-PciModelHost CardRig::make_api() {
-    PciModelHost api{};
-    api.ctx = this;
-    api.dma_read = [](void* self, u64 address, void* into, size_t size) {
-        CardRig& rig = *static_cast<CardRig*>(self);
-        return rig.can_reach(address, size) && std::memcpy(into, &rig.memory_[address], size);
-    };
-    api.dma_write = [](void* self, u64 address, const void* from, size_t size) {
-        CardRig& rig = *static_cast<CardRig*>(self);
-        return rig.can_reach(address, size) && std::memcpy(&rig.memory_[address], from, size);
-    };
-    api.msix_notify = [](void* self, unsigned number) {
-        static_cast<CardRig*>(self)->interrupts.push_back(number);
-    };
-    api.now_ns = [](void* self) { return static_cast<CardRig*>(self)->now_; };
-    api.set_timer = [](void* /*self*/, Nanos /*deadline*/) {};
-    return api;
-}
-
-bool CardRig::can_reach(u64 address, size_t size) const {
-    return address + size <= memory_.size() && address / page != unmapped_ / page;
-}
-
-u64 CardRig::allocate(size_t size) {
-    return std::exchange(next_free_, next_free_ + round_up(size, page));
-}
-
-u64 CardRig::store(View data) {
-    const u64 address = allocate(data.size());
-    put_bytes(memory_, address, data);
-    return address;
-}
-
-void CardRig::pass(Nanos time) {
-    now_ += time;
-    host_.run_due_timers();
 }
 
 u8 CardRig::command(Opcode opcode, u32 modifier, View inbox, u8 variant) {

@@ -1,31 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 // A card on a fake machine, with as much of a driver as tests need. It uses the registers only.
 #pragma once
-#include <gtest/gtest.h>
-
 #include "ib/mad.hpp"
 #include "mlx4/card.hpp"
 #include "mlx4/firmware.hpp"
-#include "unit/frames.hpp"
+#include "unit/machine_rig.hpp"
 
 namespace fabric::test {
-
-// The objection that `action` raises, or "none".
-std::string objection_to(const std::function<void()>& action);
-
-#define EXPECT_OBJECTION(statement, text) \
-    EXPECT_PRED_FORMAT2(testing::IsSubstring, text, objection_to([&] { statement; }))
-
-class RecordingCable final : public Cable {
-public:
-    void attach(End& attached) override { end = &attached; }
-    void send(View message) override;
-    bool congested() const override { return full; }
-
-    End* end = nullptr;
-    std::vector<Bytes> packets;
-    bool full = false;
-};
 
 struct Completion {
     u32 qpn;
@@ -43,7 +24,7 @@ struct TestQp {
     u32 sends = 0, receives = 0;
 };
 
-class CardRig : public testing::Test {
+class CardRig : public MachineRig {
 protected:
     static constexpr u16 lid = 5, peer_lid = 9;
     static constexpr u32 eqn = 4, vector = 3, cqn = 0x80, cq_size = 32, qpn = 0x200,
@@ -53,13 +34,6 @@ protected:
     using Edit = std::function<void(Span qp_context)>;
 
     explicit CardRig(const std::string& options = "");
-
-    // The machine.
-    u64 allocate(size_t size);
-    u64 store(View);
-    Span memory(u64 address, size_t size) { return Span(memory_).subspan(address, size); }
-    void unmap(u64 address) { unmapped_ = address; }
-    void pass(Nanos);
 
     // Commands and doorbells.
     u8 command(mlx4::Opcode, u32 modifier, View inbox = {}, u8 variant = 0);
@@ -100,7 +74,6 @@ protected:
 
     Counters counters;
     RecordingCable* cable = nullptr;
-    std::vector<unsigned> interrupts;
 
 private:
     struct Ring {
@@ -108,20 +81,14 @@ private:
         u32 consumer = 0;
     };
 
-    PciModelHost make_api();
-    bool can_reach(u64 address, size_t size) const;
     void start_firmware();
     void create_rings();
     void activate_port();
     Bytes qp_mailbox(mlx4::Service, const Edit&, const TestQp&);
     std::vector<mlx4::Entry> drain(Ring&);
 
-    Bytes memory_ = Bytes(4 << 20);
-    u64 next_free_ = 4096, unmapped_ = 0, mailbox_ = 0, mtt_ = 0, next_mtt_ = 0, cq_record_ = 0;
+    u64 mailbox_ = 0, mtt_ = 0, next_mtt_ = 0, cq_record_ = 0;
     Ring eq_, cq_;
-    Nanos now_ = 0;
-    PciModelHost api_ = make_api();
-    Host host_{api_};
     std::unique_ptr<mlx4::Card> card_;
 };
 

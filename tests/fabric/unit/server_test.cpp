@@ -7,6 +7,7 @@
 
 #include <filesystem>
 
+#include "ib/mad.hpp"
 #include "unit/frames.hpp"
 
 namespace fabric::test {
