@@ -1,0 +1,76 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""The Omni-Path fabrics, and what their tests share."""
+
+import contextlib
+
+import pytest
+
+from tests.fabric.harness import Host
+from tests.system.support import layouts
+from tests.system.support.hosts import await_link, changed, rejoin, sysfs
+from tests.system.support.statistics import card_statistics, growth
+from tests.system.support.traffic import transfer
+
+LARGE_MTU = 10236
+PARTITIONS = layouts.PARTITIONS / "omni-path.conf"
+HOSTS = (Host("peer", kernel="6.12"), Host("subject", "ours-ulp", layouts.RCA))
+FABRICS = tuple(
+    layouts.define(
+        f"hfi1-{kernel}", HOSTS, pytest.mark.slow, kernel=kernel, hca="hfi1", partitions=PARTITIONS
+    )
+    for kernel in ("6.12",)
+)
+
+
+def transfer_and_count_accelerated(sender, receiver):
+    """Returns the share of the packets that the card's IPoIB rule steered."""
+    with growth(card_statistics, receiver) as grown:
+        transfer(sender, receiver)
+    return grown["rx_hashed"] / grown["rx_packets"]
+
+
+def in_mode(guest, mode):
+    """Leaves the guest in datagram mode."""
+    return changed(guest, *(f"echo {m} > /sys/class/net/ib0/mode" for m in (mode, "datagram")))
+
+
+def child_name(key):
+    return f"ib0.{key:04x}"
+
+
+def child_address(guest):
+    return f"203.0.113.{guest.layout.host_number(guest.host)}"
+
+
+def add_child(guest, key):
+    name = child_name(key)
+    guest.run(
+        f"set -e; echo {key:#x} > /sys/class/net/ib0/create_child; "
+        f"ip address add {child_address(guest)}/24 dev {name}; ip link set {name} up"
+    )
+
+
+@contextlib.contextmanager
+def children(key, *guests):
+    for guest in guests:
+        add_child(guest, key)
+    yield child_name(key)
+    for guest in guests:
+        guest.run(f"echo {key:#x} > /sys/class/net/ib0/delete_child")
+
+
+def reload_provider(fabric, guest, parameters=""):
+    guest.run(
+        f"modprobe -r ib_ipoib hfi1 && modprobe hfi1 {parameters} && "
+        f"modprobe ib_ipoib {' '.join(guest.host.parameters)}"
+    )
+    rejoin(fabric, guest)
+
+
+def await_recovery(subject, peer):
+    for guest in (subject, peer):
+        guest.await_carrier()
+    await_link(subject, peer)
+    assert int(sysfs(subject, "mtu")) == LARGE_MTU
+    assert transfer_and_count_accelerated(peer, subject) > 0.5
+    transfer(subject, peer)
