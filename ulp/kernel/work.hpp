@@ -39,7 +39,7 @@ private:
 template <typename Owner, void (Owner::*Run)()>
 class Timer : Pinned {
 public:
-    explicit Timer(Owner& owner) : owner_{owner} { timer_setup(&raw_, run); }
+    explicit Timer(Owner& owner) : owner_{owner} { timer_setup(&raw_, run, &lock_class<Timer>); }
     ~Timer() { stop(); }
 
     // Waits for a call that is running, so not from an interrupt or under a lock that it takes.

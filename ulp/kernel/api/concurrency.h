@@ -78,9 +78,10 @@ SHIM(void, INIT_DELAYED_WORK, struct delayed_work *work, work_func_t run, const 
 TYPE(struct timer_list);
 FUNC(timer_pending);
 
-SHIM(void, timer_setup, struct timer_list *timer, void (*run)(struct timer_list *))
+SHIM(void, timer_setup, struct timer_list *timer, void (*run)(struct timer_list *),
+     struct lock_class_key *key)
 {
-	timer_setup(timer, run, 0);
+	init_timer_key(timer, run, 0, "ipoib_timer", key);
 }
 
 SHIM(void, timer_start, struct timer_list *timer, unsigned long delay)
