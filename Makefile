@@ -8,9 +8,11 @@
 # of `soak` and `coverage`.
 
 # Each has its files and patches in hw/NAME.
-providers   := mlx4
+providers   := mlx4 hfi1
 mlx4-module := mlx4_ib
 mlx4-config := CONFIG_MLX4_INFINIBAND
+hfi1-module := hfi1
+hfi1-config := CONFIG_INFINIBAND_HFI1
 
 KDIR       ?= /lib/modules/$(shell uname -r)/build
 series      = $(shell grep -o '^[0-9]*\.[0-9]*' $(KDIR)/include/config/kernel.release)
@@ -92,7 +94,7 @@ deb:
 
 demo:
 	@scripts/setup
-	@$(PYTHON) -m tests.bench.demo
+	@$(PYTHON) -m tests.bench.demo $(HCA:%=--hca %)
 
 bench:
 	@scripts/setup
@@ -114,7 +116,7 @@ test-full:
 
 soak:
 	@scripts/setup
-	@$(PYTHON) -m tests.system.chaos.soak $(MINUTES:%=--minutes %) $(SEED:%=--seed %)
+	@$(PYTHON) -m tests.system.chaos.soak $(MINUTES:%=--minutes %) $(SEED:%=--seed %) $(HCA:%=--hca %)
 
 coverage:
 	@scripts/setup

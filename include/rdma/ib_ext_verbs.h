@@ -22,6 +22,8 @@ enum ib_ext_caps {
 	IB_EXT_CAP_QP_GROUPS = 1 << 1,
 	IB_EXT_CAP_SWAP_QUEUES = 1 << 2,
 	IB_EXT_CAP_SEND_INLINE = 1 << 3,
+	IB_EXT_CAP_RECEIVE_CONTEXTS = 1 << 4,
+	IB_EXT_CAP_NETDEV_QUEUES = 1 << 5,
 };
 
 /* An aligned block of QP numbers, a power of two long. */
@@ -36,6 +38,28 @@ struct ib_ext_datagram {
 	u32 remote_qpn;
 	u32 remote_qkey;
 	u32 send_flags; /* IB_SEND_SIGNALED and IB_SEND_IP_CSUM */
+};
+
+/* Where the card puts a QP's packets, and the CPU that it interrupts for them at present. */
+struct ib_ext_receive_context {
+	u32 index;
+	u32 cpu;
+};
+
+/* Of one queue of an rdma_netdev. These change under their reader. */
+struct ib_ext_receive_counts {
+	u64 packets;
+	u64 bytes;
+	/* The drops. */
+	u64 closed;
+	u64 runts;
+	u64 wrong_key;
+	u64 no_memory;
+};
+
+struct ib_ext_send_counts {
+	u64 packets;
+	u64 bytes;
 };
 
 /**
@@ -59,6 +83,16 @@ struct ib_ext_datagram {
  * @send_inline: posts one datagram on a kernel UD QP, or fails and changes nothing. It does not
  *	sleep, and is done with the data and the handle when it returns. It takes no lock, so the
  *	caller keeps it apart from every other send on the QP.
+ * @receive_contexts: returns how many contexts the QPs' numbers map to, or 0 if more than the
+ *	number decides
+ * @query_receive_context: fills @context in, or returns a negative errno
+ * @notify_on_arrival: has the handler of @qp's receive CQ run on the CPU that adds a completion,
+ *	whatever its vector
+ * @use_bql: before @dev is registered; for a client that ends every batch with a send or a @flush
+ * @flush: submits what the rdma_netdev's send op has held back on @queue for netdev_xmit_more().
+ *	It does not sleep, and the caller holds that queue's lock.
+ * @receive_counts: for a @queue below the rxqs of the port's parameters; valid as long as @dev is
+ * @send_counts: likewise, for one of @dev's transmit queues
  *
  * A parent hashes IPv4 and IPv6 packets on their addresses and their TCP or UDP ports, with @key.
  * All else goes to child 0. Each child checks the Q_Key and P_Key itself and has its own
@@ -83,6 +117,15 @@ struct ib_ext_verbs {
 	int (*swap_queues)(struct ib_qp *a, struct ib_qp *b);
 	bool (*hashes_by_toeplitz)(struct ib_device *device);
 	int (*send_inline)(struct ib_qp *qp, const struct ib_ext_datagram *datagram);
+
+	u32 (*receive_contexts)(struct ib_device *device);
+	int (*query_receive_context)(struct ib_qp *qp, struct ib_ext_receive_context *context);
+	void (*notify_on_arrival)(struct ib_qp *qp);
+
+	void (*use_bql)(struct net_device *dev);
+	void (*flush)(struct net_device *dev, u16 queue);
+	const struct ib_ext_receive_counts *(*receive_counts)(struct net_device *dev, u16 queue);
+	const struct ib_ext_send_counts *(*send_counts)(struct net_device *dev, u16 queue);
 };
 
 /*

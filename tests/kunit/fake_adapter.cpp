@@ -42,7 +42,7 @@ struct FakeAdapter::Verbs {
         FakeAdapter& self = adapter_of(raw->device);
         if (const int code = created(raw->device))
             return code;
-        raw->qp_num = self.next_qpn_++;
+        raw->qp_num = exchange(self.next_qpn_, self.next_qpn_ + self.qpn_step);
         fake(raw).receive_depth = attr->cap.max_recv_wr;
         u32 index = 0;
         while (self.qps_[index])
@@ -148,8 +148,10 @@ struct FakeAdapter::Verbs {
 
     static int get_netdev_params(ib_device* device, u32 /*port*/, rdma_netdev_t type,
                                  rdma_netdev_alloc_params* params) {
-        if (type == RDMA_NETDEV_IPOIB)
-            return -EOPNOTSUPP;
+        if (type == RDMA_NETDEV_IPOIB) {
+            *params = adapter_of(device).accelerator;
+            return params->initialize_rdma_netdev ? 0 : -EOPNOTSUPP;
+        }
         params->param = &adapter_of(device).table;
         return adapter_of(device).query_error;
     }
@@ -241,7 +243,8 @@ FakeAdapter::FakeAdapter() {
     table.magic = IB_EXT_MAGIC;
     table.version = IB_EXT_VERSION;
     table.size = sizeof(table);
-    table.caps = IB_EXT_CAP_QP_GROUPS | IB_EXT_CAP_SWAP_QUEUES | IB_EXT_CAP_SEND_INLINE;
+    table.caps = IB_EXT_CAP_QP_GROUPS | IB_EXT_CAP_SWAP_QUEUES | IB_EXT_CAP_SEND_INLINE |
+                 IB_EXT_CAP_RECEIVE_CONTEXTS;
     table.hashes_by_toeplitz = [](ib_device*) { return true; };
     table.send_inline = [](ib_qp* qp, const ib_ext_datagram* datagram) {
         ib_sge bytes{reinterpret_cast<u64>(datagram->data), datagram->length, 0};
@@ -253,6 +256,12 @@ FakeAdapter::FakeAdapter() {
         const ib_send_wr* refused = nullptr;
         return Verbs::post_send(qp, &request.wr, &refused);
     };
+    table.receive_contexts = [](ib_device* device) { return adapter_of(device).receive_contexts; };
+    table.query_receive_context = [](ib_qp* qp, ib_ext_receive_context* context) {
+        context->index = qp->qp_num % adapter_of(qp->device).receive_contexts;
+        return adapter_of(qp->device).fails() ? -ENODATA : 0;
+    };
+    table.notify_on_arrival = [](ib_qp* qp) { cq(qp->recv_cq).notifies_on_arrival = true; };
     table.swap_queues = Verbs::swap_queues;
     table.max_range_size = [](ib_device* device, u32) { return adapter_of(device).max_range_size; };
     table.alloc_range = Verbs::alloc_range;

@@ -34,6 +34,7 @@ struct FakeCq {
     u32 vector;
     u16 frames, microseconds;
     bool armed;
+    bool notifies_on_arrival;
     Fifo<ib_wc, 128> entries;
 };
 
@@ -94,6 +95,10 @@ public:
     ib_ext_verbs table{};
     int query_error = 0;
     u32 max_range_size = 128;
+    u32 receive_contexts = 0;  // a QP has the one that its number leaves as the remainder
+    u32 qpn_step = 1;
+    // It has an rdma_netdev if this can initialize one.
+    rdma_netdev_alloc_params accelerator{};
 
     // If not 0, the call with this number fails, counting from `calls` = 1. Moves to RESET are
     // not counted; they fail while `stuck`.

@@ -44,10 +44,11 @@ struct Host : Pinned {
         return check(dev_open(&parent().dev(), nullptr));
     }
 
-    u64 statistic(const char* name) const {
+    u64 statistic(const char* name, const char* group = "", u32 index = 0) const {
         u64 value = ~0ULL;
         auto pick = [&](const Statistic& each) {
-            if (!each.group && strcmp(each.name, name) == 0)
+            if (strcmp(each.group ? each.group : "", group) == 0 && each.index == index &&
+                strcmp(each.name, name) == 0)
                 value = each.value;
         };
         for_each_statistic(parent(), Callback<const Statistic&>::to(pick));

@@ -33,7 +33,7 @@ struct Fixture : Pinned {
         Box<Fixture> it = TRY(make<Fixture>());
         it->fake = TRY(FakeRig::create(0));
         Rig& rig = it->fake->rig;
-        it->lane = TRY(make<Lane>(*rig.dev, 0));
+        it->lane = TRY(make<Lane>(*rig.dev, 0, 0));
         it->lane->napi().enable();
         it->chunks = TRY(make<ChunkPool>(*rig.port));
         it->chunks->keep_spare(8);

@@ -26,8 +26,8 @@ Result<> ConnectedMode::create_lanes(const Config& config) {
     const Port& port = endpoint_.port;
     TRY(endpoint_.lanes.allocate(config.lanes));
     for (u32 index = 0; index < config.lanes; ++index) {
-        endpoint_.lanes[index] =
-            TRY(make_with<Lane>({.node = port.node()}, endpoint_.dev, port.vector_of(index)));
+        endpoint_.lanes[index] = TRY(
+            make_with<Lane>({.node = port.node()}, endpoint_.dev, index, port.vector_of(index)));
     }
     return {};
 }

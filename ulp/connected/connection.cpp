@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "connected/connection.hpp"
 
+#include "fabric/trace.hpp"
+#include "verbs/receive_context.hpp"
+
 namespace ipoib {
 
 void Connection::report(u32 news) {
@@ -60,8 +63,18 @@ Result<> Connection::create_qp(const ib_qp_cap& capacity, ib_srq* srq) {
     attr.send_cq = attr.recv_cq = cq();
     attr.srq = srq;
     attr.cap = capacity;
-    qp_ = TRY(OwnedQp::adopt(ib_create_qp(&port_.pd(), &attr)));
+    qp_ = TRY(create_qp_on_context(port_, attr, lane().index()));
+    if (port_.receive_contexts() && is_raised(ipoib_config.debug_level))
+        log_receive_context();
     return {};
+}
+
+void Connection::log_receive_context() const {
+    if (Result<ib_ext_receive_context> found = port_.extensions().receive_context_of(*qp_)) {
+        const ib_ext_receive_context context = found.take();
+        netdev_info(lane().napi().raw()->dev, "QP %u receives on context %u, CPU %u\n", qp_->qp_num,
+                    context.index, context.cpu);
+    }
 }
 
 Result<> Connection::enter(ib_qp_state state, RnrTimer timer) {

@@ -56,6 +56,7 @@ protected:
 
 private:
     static void on_qp_event(ib_event* event, void* self);
+    void log_receive_context() const;
 
     const Callback<> on_news_;
     Atomic<u32> news_;

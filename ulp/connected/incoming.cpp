@@ -14,8 +14,7 @@ Incoming::Incoming(Endpoint& endpoint, Listener& listener, ib_cm_id& id, const G
       endpoint_{endpoint},
       listener_{listener},
       gid_{gid},
-      peer_{peer},
-      lane_index_{lane} {
+      peer_{peer} {
     id_.reset(&id);
     id.context = static_cast<Connection*>(this);
     id.cm_handler = on_cm_event;
@@ -96,7 +95,7 @@ Result<> Incoming::create_queues() {
     ib_qp_cap capacity{.max_send_wr = 1, .max_send_sge = 1};
 
     if (shared) {
-        MessageQueue& queue = *endpoint_.shared_queues[lane_index_ % shared];
+        MessageQueue& queue = *endpoint_.shared_queues[lane().index() % shared];
         ib_srq* const srq = TRY(queue.add_user(&endpoint_.on_lost_buffers));
         queue_ = &queue;
         return create_qp(capacity, srq);

@@ -43,7 +43,6 @@ private:
     Listener& listener_;
     const Gid gid_;
     const Terms peer_;
-    const u32 lane_index_;
     IncomingState state_;
     bool accepted_ = false;
     Atomic<bool> used_;

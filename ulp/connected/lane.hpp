@@ -44,8 +44,10 @@ public:
     // Written by whoever holds a connection's lock, so by several at once.
     enum class Sent : u8 { Packets, Bytes, Errors, Count };
 
-    Lane(net_device& dev, u32 vector) : vector_{vector}, napi_{dev, Napi::Use::Receive, poll} {}
+    Lane(net_device& dev, u32 index, u32 vector)
+        : index_{index}, vector_{vector}, napi_{dev, Napi::Use::Receive, poll} {}
 
+    u32 index() const { return index_; }
     void use_receive_queue(u16 queue) { queue_.store(queue); }
     Napi& napi() { return napi_; }
     void deliver(sk_buff& skb, BigEndian16 type) { delivery_.deliver(skb, type, queue_.load()); }
@@ -62,6 +64,7 @@ private:
     void make_ready(Client& client);
 
     Atomic<u16> queue_;
+    const u32 index_;
     const u32 vector_;
     SpinLocked<Clients> ready_{"ipoib_lane"};
     Napi napi_;

@@ -28,7 +28,7 @@ DatagramPath::~DatagramPath() {
 
 Result<> DatagramPath::init(const Options& options) {
     trusts_all_peers_ = options.trusts_all_peers;
-    owns_device_queues_ = options.owns_device_queues;
+    home_.owns_device_queues = options.owns_device_queues;
     TRY(home_.rings.allocate(options.queues.rings(), home_.port.node()));
     TRY(home_.senders.allocate(options.queues.send_queues, home_.port.node()));
     return make_what_fits(options.queues);
@@ -46,7 +46,7 @@ Result<> DatagramPath::make_what_fits(QueueConfig config) {
 
 // Nothing brings a CQ back from an error. But a provider must keep the QP that it knows.
 void DatagramPath::note_cq_error() {
-    wrecked_.store(owns_device_queues_);
+    wrecked_.store(home_.owns_device_queues);
     note_qp_error();
 }
 
@@ -124,7 +124,7 @@ Result<> DatagramPath::switch_to(Box<QueueSet>& next, const QueueConfig& config,
 void DatagramPath::adopt(Box<QueueSet> next) {
     swap(queues_, next);
     on_receive_queues_(queues_ ? config_.receive_queues : 1);
-    if (owns_device_queues_)
+    if (home_.owns_device_queues)
         name_napis();
 }
 
@@ -147,7 +147,7 @@ void DatagramPath::name_napis() const {
 }
 
 Result<> DatagramPath::size_device(u32 send_queues, u32 receive_queues) const {
-    if (!owns_device_queues_)
+    if (!home_.owns_device_queues)
         return {};
     return check(netif_set_real_num_queues(&home_.dev, send_queues, receive_queues));
 }
@@ -178,7 +178,7 @@ Result<> DatagramPath::open(u16 pkey_index) {
 Result<> DatagramPath::start(QueueSet& queues, const QueueConfig& config) {
     TRY(queues.start(pkey_index_, link_, wanted_buffers(config)));
     // The watchdog also watches queues that are out of use.
-    const u32 end = owns_device_queues_ ? home_.dev.num_tx_queues : 0;
+    const u32 end = home_.owns_device_queues ? home_.dev.num_tx_queues : 0;
     for (u32 index = config.send_queues; index < end; ++index)
         netif_tx_wake_queue(netdev_get_tx_queue(&home_.dev, index));
     return {};

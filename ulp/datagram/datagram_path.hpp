@@ -15,8 +15,7 @@ public:
         QueueConfig queues;
         // Every peer takes datagrams from QPs other than the advertised one, flag or no flag.
         bool trusts_all_peers = false;
-        // If not, a provider's own data path has the device's queues.
-        bool owns_device_queues = true;
+        bool owns_device_queues = true;  // as in QueueHome
     };
 
     // These three are for RTNL. `on_receive_queues` hears how many of the device's may be named,
@@ -31,6 +30,8 @@ public:
     Result<> repair() override;
     Result<> open(u16 pkey_index) override;
     void stop() override;
+    // Only Omni-Path has other MTUs, and rdmavt rounds them down.
+    u32 longest_frame(u32 group_mtu) const override { return power_of_two_at_most(group_mtu); }
     Result<> set_link(LinkParameters link) override;
     Result<> attach(const Gid& group, u16 lid) override;
     void detach(const Gid& group, u16 lid) override;
@@ -96,7 +97,6 @@ private:
     QueueHome home_;
     const Callback<u32> on_receive_queues_;
     bool trusts_all_peers_ = false;
-    bool owns_device_queues_ = true;
     // Changed only by whoever has both RTNL and the control context.
     QueueConfig config_;
     Box<QueueSet> queues_;

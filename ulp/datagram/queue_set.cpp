@@ -86,14 +86,14 @@ Result<> QueueSet::start_each(u16 pkey_index, LinkParameters link, u32 buffers) 
     TRY(qps_.start(pkey_index, link.qkey));
     for (u32 index = 0; index < rings_.size(); ++index)
         TRY(rings_[index]->start(qps_.receiver(index), buffers));
-    for (u32 index = 0; index < send_queues_.size(); ++index)
+    for (u32 index = 0; index < senders_in_use().size(); ++index)
         TRY(send_queues_[index]->start(qps_.sender(index), link));
     return {};
 }
 
 // RESET ends the card's access at once, so nothing waits for completions that may never come.
 void QueueSet::stop() {
-    for (const Box<SendQueue>& queue : send_queues_)
+    for (const Box<SendQueue>& queue : senders_in_use())
         queue->halt();
     for (const Box<ReceiveRing>& ring : rings_)
         ring->halt();
@@ -106,7 +106,7 @@ Result<> QueueSet::reclaim_buffers() {
     if (qps_.at_rest())
         return {};
     TRY(qps_.stop());
-    for (const Box<SendQueue>& queue : send_queues_)
+    for (const Box<SendQueue>& queue : senders_in_use())
         queue->release_buffers();
     for (const Box<ReceiveRing>& ring : rings_)
         ring->release_buffers();

@@ -40,6 +40,8 @@ struct QueueHome : Pinned {
     Drops& drops;
     Callback<> on_qp_error;
     const Callback<> on_cq_error;
+    // If not, a provider sends on the device's queues, and only it may stop, wake or reset them.
+    bool owns_device_queues = true;
     // One for each queue that there can ever be.
     Array<RingRecord> rings;
     Array<SendRecord> senders;
@@ -70,6 +72,9 @@ public:
 private:
     Result<> create_rings(const QueueConfig& config, Array<ib_cq*>& cqs);
     Result<> create_send_queues(const QueueConfig& config, Array<ib_cq*>& cqs);
+    Span<const Box<SendQueue>> senders_in_use() const {
+        return {send_queues_.begin(), home_.owns_device_queues ? send_queues_.size() : 0};
+    }
     Result<> start_each(u16 pkey_index, LinkParameters link, u32 buffers);
 
     QueueHome& home_;

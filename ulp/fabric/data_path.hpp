@@ -30,6 +30,7 @@ public:
     virtual void stop() = 0;
 
     // From the control context, while open.
+    virtual u32 longest_frame(u32 group_mtu) const = 0;  // that it can send
     virtual Result<> set_link(LinkParameters link) = 0;
     virtual Result<> attach(const Gid& group, u16 lid) = 0;
     virtual void detach(const Gid& group, u16 lid) = 0;

@@ -115,7 +115,8 @@ Result<> Group::define_link(const ib_sa_mcmember_rec& record) {
     const int group_mtu = rdma_mtu_enum_to_int(&port.device(), port.number(), record.mtu);
     if (group_mtu <= 0)
         return Error{-EPROTO};
-    const LinkParameters link{__builtin_bswap32(record.qkey), min<u32>(group_mtu, port.max_mtu())};
+    const u32 mtu = subnet().data_path.longest_frame(min<u32>(group_mtu, port.max_mtu()));
+    const LinkParameters link{__builtin_bswap32(record.qkey), mtu};
     // Every other group and path was made for the link as it was.
     if (subnet().joined && link != subnet().link)
         subnet().agenda.mark(stale::kBounced);

@@ -5,7 +5,7 @@
 
 #include <linux/types.h>
 
-#define IPOIB_VERSION "0.3.0"
+#define IPOIB_VERSION "0.4.0"
 
 struct ipoib_parameters {
 	bool rca;

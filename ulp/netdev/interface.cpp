@@ -98,7 +98,8 @@ Result<> Interface::init() {
 
 Result<> Interface::build(const Claim& claim, const Identity& identity) {
     if (family_.shape().accelerated)
-        provider_ = TRY(make<ProviderPath>(dev_, lower_));
+        provider_ =
+            TRY(make<ProviderPath>(dev_, lower_, port_.extensions().netdev_queues(), drops_));
     describe_device();
     settings_.init(identity);
     TRY(check(lower_.ndo_init(&dev_)));
@@ -183,7 +184,7 @@ Result<> Interface::create_connected_mode() {
     connected_ = TRY(make<ConnectedMode>(
         Endpoint::Surroundings{dev_, port_, agenda_, drops_, controller_->directory()}));
     TRY(connected_->init({
-        .lanes = port_.cores(),
+        .lanes = port_.receive_contexts() ? port_.receive_contexts() : port_.cores(),
         .datagram_buffers = queues.rings() * lean_buffers(queues.receive_depth, queues.rings()),
         .receive_depth = queues.receive_depth,
         .send_depth = queues.send_depth,

@@ -110,7 +110,7 @@ void get_statistics(net_device* dev, rtnl_link_stats64* totals) {
     if (const auto providers = interface.lower().ndo_get_stats64)
         providers(dev, totals);
     else if (dev->tstats)
-        dev_fetch_sw_netstats(totals, dev->tstats);
+        dev_get_tstats64(dev, totals);
     add_totals(interface, *totals);
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "fabric/data_path.hpp"
+#include "fabric/drops.hpp"
 #include "wire/frame.hpp"
 
 namespace ipoib {
@@ -14,7 +15,13 @@ inline rdma_netdev& rdma_netdev_of(const net_device* dev) {
 // The provider stops and wakes the device's queues, and delivers what it receives.
 class ProviderPath final : public DataPath, Pinned {
 public:
-    ProviderPath(net_device& dev, const net_device_ops& provider) : dev_{dev}, ops_{provider} {}
+    // `queues` is Extensions::netdev_queues().
+    ProviderPath(net_device& dev, const net_device_ops& provider, const ib_ext_verbs* queues,
+                 Drops& drops)
+        : dev_{dev}, ops_{provider}, queues_{queues}, drops_{drops} {
+        if (queues_)
+            queues_->use_bql(&dev_);
+    }
 
     // hfi1 has a verbs path underneath, which its open() opens in turn.
     void rest_on(DataPath& verbs) { verbs_ = &verbs; }
@@ -27,6 +34,7 @@ public:
     Result<> open(u16 pkey_index) override;
     void stop() override { ops_.ndo_stop(&dev_); }
 
+    u32 longest_frame(u32 group_mtu) const override { return group_mtu; }
     Result<> set_link(LinkParameters link) override;
     Result<> attach(const Gid& group, u16 lid) override;
     void detach(const Gid& group, u16 lid) override;
@@ -35,19 +43,21 @@ public:
     // It copies the handle at once.
     bool uses(const ib_ah& /*ah*/) const override { return false; }
 
-    void send(sk_buff& skb, ib_ah& ah, Qpn qpn, bool more) override {
-        // Outside ndo_start_xmit, the flag is left over from some other device. hfi1 corrupts its
-        // lists if it is stopped with a packet held back, and we cannot make it let go.
-        netdev_xmit_set_more(more && !verbs_);
-        shared_.send(&dev_, &skb, &ah, static_cast<u32>(qpn));
+    void send(sk_buff& skb, ib_ah& ah, Qpn qpn, bool more) override;
+    // What a stock provider has held back goes with its next send.
+    void flush(u16 queue) override {
+        if (queues_)
+            queues_->flush(&dev_, queue);
     }
-    // There is no call for this: what the provider has held back goes with its next send.
-    void flush(u16 /*queue*/) override {}
 
 private:
+    bool make_plain(sk_buff& skb);
+
     net_device& dev_;
     rdma_netdev& shared_ = rdma_netdev_of(&dev_);
     const net_device_ops& ops_;
+    const ib_ext_verbs* const queues_;
+    Drops& drops_;
     DataPath* verbs_ = nullptr;
     u16 pkey_index_ = 0;
     u32 qkey_ = 0;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "netdev/statistics.hpp"
 
+#include "netdev/family.hpp"
 #include "netdev/operations.hpp"
 
 namespace ipoib {
@@ -35,6 +36,23 @@ u64 sent(const Interface& interface, Counter SendRecord::* which) {
     return sum;
 }
 
+// The queues of a provider's own data path, if it tells of them.
+const ib_ext_verbs* provider_queues(const Interface& interface) {
+    return interface.accelerated() ? interface.port().extensions().netdev_queues() : nullptr;
+}
+
+u64 read(const u64& count) {
+    return __atomic_load_n(&count, __ATOMIC_RELAXED);
+}
+
+u64 received(const Interface& interface, u64 ib_ext_receive_counts::* which) {
+    const ib_ext_verbs* const queues = provider_queues(interface);
+    u64 sum = 0;
+    for (u32 index = 0; queues && index < interface.family().shape().rings; ++index)
+        sum += read(queues->receive_counts(&interface.dev(), index)->*which);
+    return sum;
+}
+
 void report_totals(Interface& interface, Report report) {
     rtnl_link_stats64 totals{};
     interface.dev().netdev_ops->ndo_get_stats64(&interface.dev(), &totals);
@@ -50,10 +68,17 @@ void report_totals(Interface& interface, Report report) {
 }
 
 void report_receiving(const Interface& interface, Report report) {
-    report({"rx_drop_runt", received(interface, &ReceiveCounters::runts)});
+    using Provider = ib_ext_receive_counts;
+    report({"rx_drop_runt",
+            received(interface, &ReceiveCounters::runts) + received(interface, &Provider::runts)});
     report({"rx_drop_unknown_protocol", received(interface, &ReceiveCounters::unknown_protocol)});
     report({"rx_drop_bad_offload", received(interface, &ReceiveCounters::bad_offload)});
-    report({"rx_drop_no_memory", received(interface, &ReceiveCounters::no_memory)});
+    report({"rx_drop_no_memory", received(interface, &ReceiveCounters::no_memory) +
+                                     received(interface, &Provider::no_memory)});
+    if (provider_queues(interface)) {
+        report({"rx_drop_link_down", received(interface, &Provider::closed)});
+        report({"rx_drop_wrong_key", received(interface, &Provider::wrong_key)});
+    }
 
     const u64 aggregated = received(interface, &ReceiveCounters::aggregated);
     const u64 flushed = received(interface, &ReceiveCounters::flushed);
@@ -117,6 +142,42 @@ void report_receiver(const ReceiveCounters& counters, const char* group, u32 ind
     report({"bytes", counters.bytes.read(), group, index});
     report({"drops", counters.drops(), group, index});
     report({"alloc_failures", counters.allocation_failures.read(), group, index});
+}
+
+void report_rings(const DatagramPath& path, const char* group, Report report) {
+    for (u32 index = 0; index < path.config().rings(); ++index) {
+        const RingRecord& ring = path.rings()[index];
+        report_receiver(ring.counters, group, index, report);
+        report({"posts", ring.refills.posts.read(), group, index});
+        report({"buffers_posted", ring.refills.requests.read(), group, index});
+    }
+}
+
+void report_verbs_queues(const DatagramPath& path, Report report) {
+    report_rings(path, "rx", report);
+    for (u32 index = 0; index < path.config().send_queues; ++index) {
+        report({"packets", path.senders()[index].packets.read(), "tx", index});
+        report({"bytes", path.senders()[index].bytes.read(), "tx", index});
+    }
+}
+
+// Multicast still comes through the verbs ring.
+void report_provider_queues(const Interface& interface, const ib_ext_verbs& queues, Report report) {
+    net_device& dev = interface.dev();
+    for (u32 index = 0; index < interface.family().shape().rings; ++index) {
+        const ib_ext_receive_counts& counts = *queues.receive_counts(&dev, index);
+        const u64 drops = read(counts.closed) + read(counts.runts) + read(counts.wrong_key) +
+                          read(counts.no_memory);
+        report({"packets", read(counts.packets), "rx", index});
+        report({"bytes", read(counts.bytes), "rx", index});
+        report({"drops", drops, "rx", index});
+    }
+    for (u32 index = 0; index < dev.num_tx_queues; ++index) {
+        const ib_ext_send_counts& counts = *queues.send_counts(&dev, index);
+        report({"packets", read(counts.packets), "tx", index});
+        report({"bytes", read(counts.bytes), "tx", index});
+    }
+    report_rings(*interface.datagram(), "ud", report);
 }
 
 void add_received(const ReceiveCounters& counters, netdev_queue_stats_rx& sum) {
@@ -210,17 +271,10 @@ void for_each_statistic(Interface& interface, Report report) {
     if (const ConnectedMode* const connected = interface.connected())
         report_connections(connected->endpoint(), report);
 
-    const DatagramPath& path = *interface.datagram();
-    for (u32 index = 0; index < path.config().rings(); ++index) {
-        const RingRecord& ring = path.rings()[index];
-        report_receiver(ring.counters, "rx", index, report);
-        report({"posts", ring.refills.posts.read(), "rx", index});
-        report({"buffers_posted", ring.refills.requests.read(), "rx", index});
-    }
-    for (u32 index = 0; index < path.config().send_queues; ++index) {
-        report({"packets", path.senders()[index].packets.read(), "tx", index});
-        report({"bytes", path.senders()[index].bytes.read(), "tx", index});
-    }
+    if (const ib_ext_verbs* const queues = provider_queues(interface))
+        report_provider_queues(interface, *queues, report);
+    else
+        report_verbs_queues(*interface.datagram(), report);
     u32 index = 0;
     for (const Box<Lane>& lane : lanes_of(interface))
         report_receiver(lane->received, "cm", index++, report);

@@ -50,6 +50,24 @@ public:
         return irq;
     }
 
+    // 0 unless a QP's number decides where its packets arrive.
+    u32 receive_contexts() const {
+        return has(IB_EXT_CAP_RECEIVE_CONTEXTS) ? table_->receive_contexts(device_) : 0;
+    }
+
+    // These only if receive_contexts() is not 0.
+    Result<ib_ext_receive_context> receive_context_of(ib_qp& qp) const {
+        ib_ext_receive_context context{};
+        TRY(check(table_->query_receive_context(&qp, &context)));
+        return context;
+    }
+    void notify_on_arrival(ib_qp& qp) const { table_->notify_on_arrival(&qp); }
+
+    // Null unless the queues of the provider's rdma_netdev can be flushed and counted.
+    const ib_ext_verbs* netdev_queues() const {
+        return has(IB_EXT_CAP_NETDEV_QUEUES) ? table_ : nullptr;
+    }
+
 private:
     Extensions(ib_device& device, u32 port, const ib_ext_verbs* table)
         : device_{&device}, port_{port}, table_{table} {}

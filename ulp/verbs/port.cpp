@@ -19,6 +19,8 @@ Result<> Port::attach(ib_device& device, u32 cores) {
     max_send_segments_ = max(device.attrs.max_send_sge, 1);
     vectors_ = max(device.num_comp_vectors, 1);
     cores_ = min(cores, vectors_);
+    const u32 contexts = min(cores, extensions_.receive_contexts());
+    receive_contexts_ = contexts > 1 ? contexts : 0;
     first_vector_ = first_of_vector_block(index_, cores_, vectors_);
     pd_ = TRY(OwnedPd::adopt(ib_alloc_pd(&device)));
     return {};

@@ -52,6 +52,8 @@ public:
     bool has(ib_kernel_cap_flags flag) const { return kernel_flags_ & flag; }
     u32 vectors() const { return vectors_; }
     u32 cores() const { return cores_; }
+    // How many of the card's receive contexts to spread connections over; 0 to leave them be.
+    u32 receive_contexts() const { return receive_contexts_; }
     // The interrupt vector and the CPU of our `core`th core. The card's own node comes first.
     u32 vector_of(u32 core) const { return (first_vector_ + core) % vectors_; }
     u32 cpu_of(u32 core) const { return cpumask_local_spread(first_vector_ + core, node_); }
@@ -91,6 +93,7 @@ private:
     u32 max_send_segments_ = 0;
     u32 vectors_ = 1;
     u32 cores_ = 1;
+    u32 receive_contexts_ = 0;
     u32 first_vector_ = 0;
 };
 

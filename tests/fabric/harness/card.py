@@ -19,6 +19,9 @@ class Card:
     def set_stalled(self, stalled: bool) -> None:
         self._inject(f"stall {'on' if stalled else 'off'}")
 
+    def set_congested(self, congested: bool) -> None:
+        self._inject(f"congest {'on' if congested else 'off'}")
+
     def crash(self) -> None:
         self._inject("fatal")
 

@@ -12,7 +12,7 @@ from .errors import FabricError
 from .fabric_manager import FabricManager
 from .guest import Guest
 from .kernels import prepare_kernel
-from .layout import Layout
+from .layout import PROVIDER, Layout
 from .machine import Machine
 from .products import copy_our_modules
 from .subnet_manager import DEFAULT_PARTITIONS, Manager, SubnetManager
@@ -88,7 +88,9 @@ def _power_on(layout: Layout, cleanup: contextlib.ExitStack) -> Fabric:
     partitions = layout.partitions.read_text() if layout.partitions else DEFAULT_PARTITIONS
     directory = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="fabric-")))
     for name in {layout.kernel_of(host) for host in layout.hosts if host.our_modules}:
-        copy_our_modules(prepare_kernel(name), directory / name)
+        hosts = [host for host in layout.hosts if layout.kernel_of(host) == name]
+        provider = layout.hca if any(PROVIDER in host.our_modules for host in hosts) else None
+        copy_our_modules(prepare_kernel(name), provider, directory / name)
 
     switch = Switch(layout, directory)
     cleanup.callback(switch.stop)

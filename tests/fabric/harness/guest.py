@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """A booted host: runs commands, loads its drivers and reads its counters."""
 
+import ipaddress
 import shlex
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TypedDict
 
@@ -43,6 +45,7 @@ class Guest:
         self.name = host.name
         self.card = machine.card
         self.address = layout.address(host, port=1)
+        self.ipv6_address = f"2001:db8::{layout.host_number(host)}"
 
     def start(self, command: str) -> Command:
         return self.machine.channel.start(command)
@@ -87,6 +90,25 @@ class Guest:
             self.run(f"ip address replace {address}/24 dev {name} && ip link set {name} up")
             self.await_carrier(name)
 
+    def add_ipv6_address(self, stock: bool) -> None:
+        commands = [f"ip address replace {self.ipv6_address}/64 dev ib0 nodad"]
+        # To solicit neighbours; see allow_sending_to().
+        if stock and self.layout.card.omni_path:
+            others = (host for host in self.layout.hosts if host != self.host)
+            commands += [
+                f"ip address replace ff02::1:ff00:{number}/128 dev ib0 autojoin"
+                for number in map(self.layout.host_number, others)
+            ]
+        self.run(" && ".join(commands))
+
+    def allow_sending_to(self, group: str) -> AbstractContextManager[object]:
+        """opa-fm lets stock send only to groups that it listens to."""
+        address = ipaddress.ip_address(group)
+        if not (self.layout.card.omni_path and address.is_multicast):
+            return nullcontext()
+        join = {4: f"ip-add-membership={group}", 6: f"ipv6-join-group=[{group}]"}[address.version]
+        return self.start(f"socat -u 'UDP{address.version}-RECV:9,{join}:ib0' /dev/null")
+
     def await_carrier(self, name: str = "ib0", present: bool = True) -> None:
         try:
             self.wait_until(f"[ $(< /sys/class/net/{name}/carrier) = {present:d} ]")
@@ -118,12 +140,10 @@ class Guest:
             commands.append(f"mkdir -p {modules}")
             commands.append(f"mount --bind {shlex.quote(str(kernel.modules))} {modules}")
         # Ours take the stock files' places, so that nothing can load the wrong one.
-        for name in self.host.our_modules:
+        for name in self.layout.our_modules(self.host):
             ours = shlex.quote(f"{self.our_modules}/{name}.ko")
             commands.append(f"cp --remove-destination {ours} $(modinfo -n {name})")
         if self.layout.card.omni_path:
-            if kernel.name == "debug":
-                raise FabricError("hfi1 needs a firmware loader, which the debug kernel lacks")
             commands.append(f"install -D {shlex.quote(str(firmware()))} {FIRMWARE_FILE}")
         if self.layout.ports > 1:
             # The ports share a broadcast group, and each must answer for its own address only.

@@ -7,12 +7,13 @@ from pathlib import Path
 
 from .errors import FabricError
 
+PROVIDER = "the card's verbs provider"
 # Which of our modules replace the distribution's.
 DRIVERS = {
-    "ours": ("mlx4_ib", "ib_ipoib"),
+    "ours": (PROVIDER, "ib_ipoib"),
     "stock": (),
     "ours-ulp": ("ib_ipoib",),
-    "ours-hw": ("mlx4_ib",),
+    "ours-hw": (PROVIDER,),
 }
 HOST_SYNTAX = "NAME=DRIVER[:PARAM=VALUE,...]"
 GUID_BASE = 0x0200_0000_0000_0000
@@ -25,9 +26,13 @@ PORT_NETWORKS = {1: "192.0.2", 2: "198.51.100"}
 @dataclass(frozen=True)
 class CardKind:
     library: str
-    modules: tuple[str, ...]
+    modules: tuple[str, ...]  # the verbs provider is last
     ports: int
     omni_path: bool
+
+    @property
+    def provider(self) -> str:
+        return self.modules[-1]
 
 
 CARDS = {
@@ -95,6 +100,9 @@ class Layout:
     @property
     def port_numbers(self) -> range:
         return range(1, self.ports + 1)
+
+    def our_modules(self, host: Host) -> list[str]:
+        return [self.card.provider if name == PROVIDER else name for name in host.our_modules]
 
     def kernel_of(self, host: Host) -> str:
         return host.kernel or self.kernel

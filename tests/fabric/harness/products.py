@@ -6,6 +6,7 @@ import os
 import shutil
 from pathlib import Path
 
+from . import cache
 from .kernels import Kernel
 from .paths import BUILD, FABRIC, REPO
 from .qemu import prepare_qemu
@@ -28,18 +29,41 @@ def prepare_models() -> Path:
     return MODELS
 
 
+def _make(kernel: Kernel, target: str, output: Path) -> None:
+    variables = (f"KDIR={kernel.kdir}", f"KSRC={kernel.source}", f"O={output}")
+    step(f"making {target} for {kernel.name}", *MAKE, REPO, *variables, target)
+
+
 def make_modules(kernel: Kernel, target: str) -> Path:
     output = BUILD / kernel.name
-    variables = (f"KDIR={kernel.kdir}", f"KSRC={kernel.source}", f"O={output}")
     with locked(output):
-        step(f"making {target} for {kernel.name}", *MAKE, REPO, *variables, target)
+        _make(kernel, target, output)
     return output
 
 
-def copy_our_modules(kernel: Kernel, destination: Path) -> None:
+def prepare_provider(kernel: Kernel, name: str) -> Path:
+    """Returns the directory with its module. Nearly all of that is the kernel's code."""
+    files = [REPO / "Makefile", REPO / "scripts/provider-source"]
+    files += sorted([*REPO.glob("include/**/*.h"), *REPO.glob(f"hw/{name}/**/*.*")])
+
+    def build(directory: Path) -> None:
+        work = directory / "work"
+        _make(kernel, name, work)
+        for module in work.glob("*.ko"):
+            shutil.move(module, directory)
+        shutil.rmtree(work)
+
+    return cache.entry(name, [str(kernel.kdir), *(file.read_text() for file in files)], build)
+
+
+def copy_our_modules(kernel: Kernel, provider: str | None, destination: Path) -> None:
     """A running guest gets a copy, which a later build cannot change under it."""
-    built = Path(os.environ.get(PREBUILT_MODULES_VARIABLE) or make_modules(kernel, "modules"))
+    if prebuilt := os.environ.get(PREBUILT_MODULES_VARIABLE):
+        sources = [Path(prebuilt)]
+    else:
+        sources = [make_modules(kernel, "ulp")]
+        sources += [prepare_provider(kernel, provider)] if provider else []
     destination.mkdir()
     with locked(BUILD / kernel.name):
-        for module in built.glob("*.ko"):
+        for module in (module for source in sources for module in source.glob("*.ko")):
             shutil.copy(module, destination)

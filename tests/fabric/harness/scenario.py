@@ -147,6 +147,8 @@ def _fault(fabric: Fabric, caller: Caller, words: list[str]) -> int:
     port.add_argument("--port", type=int, default=1)
     stall = on_host("stall", lambda fault: fault.guest.card.set_stalled(fault.state == "on"))
     stall.add_argument("state", choices=("on", "off"))
+    jam = on_host("congest", lambda fault: fault.guest.card.set_congested(fault.state == "on"))
+    jam.add_argument("state", choices=("on", "off"))
     on_host("fatal", lambda fault: fault.guest.card.crash())
     on_host("qp-error", lambda fault: fault.guest.card.fail_qps())
     cq = on_host("cq-error", lambda fault: fault.guest.card.fail_cq(fault.direction))

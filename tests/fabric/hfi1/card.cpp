@@ -166,6 +166,8 @@ void Card::inject(const std::string& fault) {
         for (SendEngine& engine : engines_)
             engine.set_stalled(fault == "stall on");
         link_can_send();
+    } else if (fault == "congest on" || fault == "congest off") {
+        receiver_.set_congested(fault == "congest on");
     } else if (fault == "fatal") {
         chip_.frozen = true;
         chip_.interrupts.report(receive_errors, uncorrectable_dma_register);

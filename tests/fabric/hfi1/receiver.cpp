@@ -9,6 +9,14 @@ bool drop(Counter& reason) {
     return true;
 }
 
+Bytes with_mark(View wire) {
+    constexpr size_t forward_notice_at = 12;
+    Bytes marked(wire.begin(), wire.end());
+    if (const auto packet = Packet::decode(wire))
+        marked[forward_notice_at + (packet->grh ? sizeof(Grh) : 0)] |= 0x80;
+    return marked;
+}
+
 }  // namespace
 
 Receiver::Receiver(Chip& chip) : chip_(chip) {
@@ -29,7 +37,9 @@ void Receiver::set_array_entry(unsigned index, u64 value) {
 
 bool Receiver::receive(const opa::Frame& frame) {
     Counters& counters = chip_.counters;
-    const bool was_waiting = std::exchange(waiting_, !deliver(frame));
+    const Bytes marked = congested_ && !frame.is_management() ? with_mark(frame.packet) : Bytes{};
+    const bool done = deliver({marked.empty() ? frame.packet : marked, frame.high_sc});
+    const bool was_waiting = std::exchange(waiting_, !done);
     if (waiting_) {
         counters.rx_waits += !was_waiting;
         return false;

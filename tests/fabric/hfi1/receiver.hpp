@@ -16,6 +16,9 @@ public:
     ReceiveContext& context(unsigned number) { return contexts_.at(number); }
     void set_array_entry(unsigned index, u64 value);
 
+    // As if a congested switch lay on the way: arriving data packets carry its mark.
+    void set_congested(bool congested) { congested_ = congested; }
+
     // False if the packet must wait for room, and hold up those behind it.
     bool receive(const opa::Frame&);
 
@@ -26,7 +29,7 @@ private:
     Steering steering_{chip_.registers};
     ReceiveArray array_ = ReceiveArray(receive_array_entries);
     std::deque<ReceiveContext> contexts_;
-    bool waiting_ = false;
+    bool waiting_ = false, congested_ = false;
 };
 
 }  // namespace fabric::hfi1

@@ -88,6 +88,17 @@ TEST_F(Receiving, HeadersGoToTheQueueAndPayloadsShareBuffers) {
     EXPECT_EQ(field(flags(2), 16, 11), 1);
 }
 
+TEST_F(Receiving, CongestionMarksPackets) {
+    card->inject("congest on");
+    arrive(packet);
+    card->inject("congest off");
+    arrive(packet);
+    Bytes marked = packet.encode();
+    marked[12] |= 0x80;
+    EXPECT_EQ(stored(0), marked);
+    EXPECT_EQ(stored(1), packet.encode());
+}
+
 TEST_F(Receiving, TheSplitFollowsTheOpcode) {
     Packet acknowledgement = incoming({}), write_only = packet;
     acknowledgement.opcode = op::rc_ack;

@@ -14,8 +14,8 @@ from tests.system.support.hosts import equip, programs
 from tests.system.support.rings import a_port_for_each_ring
 from tests.system.support.statistics import ethtool_settings
 
-MODULES = ("ib_ipoib", "mlx4_ib")
-BOTH, ULP_ONLY, NEITHER = set(MODULES), {"ib_ipoib"}, set()
+MODULES = ("ib_ipoib", "mlx4_ib", "hfi1")
+ALL, ULP_ONLY, NEITHER = set(MODULES), {"ib_ipoib"}, set()
 VERSION = re.search(r"^## (\d\S*)", (REPO / "CHANGELOG.md").read_text(), re.MULTILINE)[1]
 CPUS = 4
 
@@ -68,7 +68,7 @@ def make_package(directory):
 
 
 def install_base(root):
-    """As on a host that mounts its root over IPoIB, our two modules go into the initramfs."""
+    """As on a host that mounts its root over IPoIB, our modules go into the initramfs."""
     root.run(
         f"""
         printf 'MODULES=list\\nCOMPRESSLEVEL=1\\n' > /etc/initramfs-tools/conf.d/small

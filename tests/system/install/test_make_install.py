@@ -11,7 +11,7 @@ from tests.fabric.harness.kernels import prepare_kernel
 from tests.fabric.harness.paths import REPO
 from tests.fabric.harness.steps import step
 from tests.system.install import machines
-from tests.system.install.machines import BOTH, NEITHER, ULP_ONLY, release, replaced
+from tests.system.install.machines import ALL, NEITHER, ULP_ONLY, release, replaced
 from tests.system.support.connections import set_modes
 from tests.system.support.hosts import reload_driver
 from tests.system.support.traffic import transfer_both_ways
@@ -58,8 +58,8 @@ def uninstalled(installed):
 
 
 @pytest.mark.row("C7")
-def test_install_replaces_both_modules_and_uninstall_restores_them(installed, uninstalled):
-    assert replaced(installed.fork(), release("6.12")) == BOTH
+def test_install_replaces_all_modules_and_uninstall_restores_them(installed, uninstalled):
+    assert replaced(installed.fork(), release("6.12")) == ALL
     root = uninstalled.fork()
     assert replaced(root, release("6.12")) == NEITHER
     assert root.run("find /lib/modules/ /usr/local/sbin -name 'ipoib-rca*' -o -name updates") == ""
@@ -90,8 +90,7 @@ def test_destdir_takes_everything_and_the_machine_stays_stock(uninstalled):
     files = f"find {staging} -type f -printf '%P\\n' | sort"
     root.run(make_install(f"DESTDIR={staging} PREFIX=/usr"))
     assert root.run(files).split() == [
-        f"lib/modules/{release('6.12')}/updates/ipoib-rca/ib_ipoib.ko",
-        f"lib/modules/{release('6.12')}/updates/ipoib-rca/mlx4_ib.ko",
+        *(f"lib/modules/{release('6.12')}/updates/ipoib-rca/{name}.ko" for name in sorted(ALL)),
         "usr/sbin/ipoib-rca-report",
     ]
     assert replaced(root, release("6.12")) == NEITHER
@@ -113,4 +112,4 @@ def test_where_signatures_are_enforced_install_needs_an_enrolled_key(uninstalled
         {make_install("SIGN_KEY=/run/key SIGN_CERT=/run/cert")}
         """
     )
-    assert replaced(root, release("6.12")) == BOTH
+    assert replaced(root, release("6.12")) == ALL

@@ -7,7 +7,7 @@ import pytest
 
 from tests.fabric.harness.kernels import prepare_kernel
 from tests.system.install import machines
-from tests.system.install.machines import BOTH, NEITHER, ULP_ONLY, release, replaced, revision
+from tests.system.install.machines import ALL, NEITHER, ULP_ONLY, release, replaced, revision
 from tests.system.support.hosts import kernel_log, rejoin, reload_driver
 from tests.system.support.private_root import Root
 from tests.system.support.traffic import transfer_both_ways
@@ -80,8 +80,8 @@ def test_without_source_ib_ipoib_is_installed_and_the_message_names_the_package(
 
 
 @pytest.mark.row("C7")
-def test_installing_the_source_builds_the_provider_and_nothing_else(complete):
-    assert replaced(complete.root.fork(), release("6.12")) == BOTH
+def test_installing_the_source_builds_the_providers_and_nothing_else(complete):
+    assert replaced(complete.root.fork(), release("6.12")) == ALL
     assert "building ib_ipoib" not in complete.printed
 
 
@@ -92,18 +92,18 @@ def test_source_of_another_debian_revision_is_refused(without_source):
     assert replaced(stage.root, release("6.12")) == ULP_ONLY
 
 
-def test_a_patch_that_does_not_apply_leaves_the_stock_provider(without_source):
+def test_a_patch_that_does_not_apply_leaves_that_provider_stock(without_source):
     damage = "echo > drivers/infiniband/hw/mlx4/cq.c"
     stage = after(without_source.root, install_source(revision("6.12"), damage))
     assert "0002-RDMA-mlx4" in stage.printed and "does not apply" in stage.printed
-    assert replaced(stage.root, release("6.12")) == ULP_ONLY
+    assert replaced(stage.root, release("6.12")) == ALL - {"mlx4_ib"}
 
 
 def test_an_update_with_nothing_to_do_is_silent(complete):
     assert after(complete.root, "ipoib-rca-update").printed == ""
 
 
-def test_dkms_signs_both_modules(complete):
+def test_dkms_signs_all_modules(complete):
     for name in machines.MODULES:
         signer = complete.root.run(f"modinfo -k {release('6.12')} --field signer {name}")
         assert signer.strip() == KEY_NAME
@@ -114,6 +114,7 @@ def test_where_signatures_are_enforced_only_an_enrolled_key_installs(complete):
     root.run(
         f"""
         dkms uninstall ipoib-rca-mlx4/{machines.VERSION} -k {kernel}
+        dkms uninstall ipoib-rca-hfi1/{machines.VERSION} -k {kernel}
         dkms uninstall ipoib-rca/{machines.VERSION} -k {kernel}
         update-initramfs -u -k {kernel}
         mkdir -p /sys/kernel/security
@@ -126,7 +127,7 @@ def test_where_signatures_are_enforced_only_an_enrolled_key_installs(complete):
 
     refused = update_with_key("Debian Secure Boot CA")
     assert "enrolled key" in refused.printed and replaced(refused.root, kernel) == NEITHER
-    assert replaced(update_with_key(KEY_NAME).root, kernel) == BOTH
+    assert replaced(update_with_key(KEY_NAME).root, kernel) == ALL
 
 
 def test_a_kernel_without_headers_keeps_stock(new_kernel):
@@ -138,7 +139,7 @@ def test_a_new_kernel_gets_ib_ipoib_once_its_headers_arrive(new_headers):
     root = new_headers.root.fork()
     assert replaced(root, release("6.1")) == ULP_ONLY
     assert f"linux-source-6.1={revision('6.1')}" in new_headers.printed
-    assert replaced(root, release("6.12")) == BOTH
+    assert replaced(root, release("6.12")) == ALL
 
 
 def test_a_kernel_that_follows_its_headers_has_ours_in_its_first_initramfs(new_headers):
@@ -176,7 +177,7 @@ def test_the_modules_outlast_their_headers_and_source(complete):
     packages = f"linux-headers-{release('6.12')} linux-source-6.12"
     stage = after(complete.root, f"dpkg --remove {packages}")
     assert "triggers for ipoib-rca-dkms" in stage.printed and "ipoib-rca:" not in stage.printed
-    assert replaced(stage.root, release("6.12")) == BOTH
+    assert replaced(stage.root, release("6.12")) == ALL
 
 
 def test_an_unsupported_kernel_installs_and_keeps_stock(new_headers):

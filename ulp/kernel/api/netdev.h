@@ -33,7 +33,7 @@ CONST(NETIF_F_VLAN_CHALLENGED);
 
 FUNC(__dev_get_by_index);
 FUNC(dev_change_flags);
-FUNC(dev_fetch_sw_netstats);
+FUNC(dev_get_tstats64);
 FUNC(dev_hold);
 FUNC(dev_net);
 FUNC(dev_put);

@@ -128,6 +128,9 @@ FUNC(rdma_destroy_ah_attr);
 
 TYPE(enum ib_ext_caps);
 TYPE(struct ib_ext_datagram);
+TYPE(struct ib_ext_receive_context);
+TYPE(struct ib_ext_receive_counts);
+TYPE(struct ib_ext_send_counts);
 TYPE(struct ib_ext_verbs);
 CONST(IB_EXT_HASH_KEY_SIZE);
 CONST(IB_EXT_MAGIC);

@@ -1,0 +1,28 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+// Steers a QP on a card that picks a receive context, and with it a CPU, by the QP's number.
+#pragma once
+
+#include "verbs/port.hpp"
+
+namespace ipoib {
+
+// May sleep. Numbers cannot be chosen, but are given out in turn, so this draws until one maps to
+// the wanted context. Others draw too, so it may have to settle for another.
+inline Result<OwnedQp> create_qp_on_context(const Port& port, const ib_qp_init_attr& attr,
+                                            u32 wanted) {
+    for (u32 draws = 1;; ++draws) {
+        ib_qp_init_attr copy = attr;
+        OwnedQp qp = TRY(OwnedQp::adopt(ib_create_qp(&port.pd(), &copy)));
+        if (!port.receive_contexts())
+            return qp;
+        Result<ib_ext_receive_context> context = port.extensions().receive_context_of(*qp);
+        if (!context)
+            return qp;
+        if (context.take().index == wanted || draws == 2 * port.extensions().receive_contexts()) {
+            port.extensions().notify_on_arrival(*qp);
+            return qp;
+        }
+    }
+}
+
+}  // namespace ipoib
