@@ -41,9 +41,16 @@ def _layout_of(item):
     return getattr(item, "callspec", None) and item.callspec.params.get("fabric")
 
 
+def _needs_our_driver_in_vain(item):
+    hosts = layouts.BY_NAME[_layout_of(item)].hosts if _layout_of(item) else ()
+    stock = any(host.name == "subject" and "ib_ipoib" not in host.our_modules for host in hosts)
+    return stock and item.get_closest_marker("ours_only")
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """Tests that share guests run one after another, in one process. So do those of a directory."""
+    items[:] = (item for item in items if not _needs_our_driver_in_vain(item))
     order = list(layouts.BY_NAME)
     items.sort(key=lambda item: order.index(_layout_of(item)) if _layout_of(item) else -1)
     for item in items:

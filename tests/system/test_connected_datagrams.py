@@ -7,9 +7,12 @@ from tests.system.support import layouts
 from tests.system.support.connections import DATAGRAM_MTU, FORGET_PATH_MTUS
 from tests.system.support.hosts import address, changed, sysfs
 from tests.system.support.statistics import ethtool_statistics, growth, protocol_statistics
-from tests.system.support.traffic import Collector, payload_bytes, transfer
+from tests.system.support.traffic import payload_bytes, send_to_group, transfer
 
-pytestmark = [pytest.mark.on(*layouts.CONNECTED_KERNELS), pytest.mark.usefixtures("connected")]
+pytestmark = [
+    pytest.mark.on(*layouts.CONNECTED_KERNELS, *layouts.HFI1_CONNECTED),
+    pytest.mark.usefixtures("connected"),
+]
 
 TOO_BIG = {4: "IcmpInDestUnreachs", 6: "Icmp6InPktTooBigs"}
 GROUPS = {4: "239.4.5.6", 6: "ff15::456"}
@@ -18,6 +21,8 @@ GROUPS = {4: "239.4.5.6", 6: "ff15::456"}
 @pytest.fixture
 def datagram_peer(subject, peer, family):
     """The peer's address, which the subject knows without the flag for connections."""
+    if subject.layout.card.omni_path and "ib_ipoib" not in subject.host.our_modules:
+        pytest.skip("on hfi1, stock tells no sender that a datagram is too long")
     target = address(peer, family)
     entry = f"{target} lladdr 00{sysfs(peer, 'address')[2:]} dev ib0"
     undo = f"ip neighbour del {entry} && {FORGET_PATH_MTUS}"
@@ -53,9 +58,7 @@ def test_a_stream_finds_the_path_mtu(subject, peer, datagram_peer, family):
 def test_multicast_arrives(subject, peer, family):
     group = GROUPS[family]
     for sender, receiver in ((subject, peer), (peer, subject)):
-        collector = Collector(receiver, group)
-        sender.run(f"traffic probe {group} && traffic number {group} 20")
-        assert collector.numbers() == list(range(20))
+        assert send_to_group(sender, receiver, group, 20) == list(range(20))
 
 
 @pytest.mark.ours_only

@@ -21,7 +21,10 @@ from tests.system.support.traffic import (
     transfer_both_ways,
 )
 
-pytestmark = [pytest.mark.on(*layouts.CONNECTED_KERNELS), pytest.mark.usefixtures("connected")]
+pytestmark = [
+    pytest.mark.on(*layouts.CONNECTED_KERNELS, *layouts.HFI1_CONNECTED),
+    pytest.mark.usefixtures("connected"),
+]
 
 LEAST_STALL_SECONDS = 10
 LONGEST_IDLE_SECONDS = 256
@@ -62,20 +65,24 @@ def test_a_peer_that_reloads_its_driver_is_connected_afresh(fabric, subject, oth
 
 
 @pytest.mark.slow
+@pytest.mark.on(*layouts.CONNECTED_KERNELS, layouts.HFI1_CONNECTED_OURS)
 def test_connections_to_a_peer_that_restarted_unheard_are_replaced(fabric, subject, peer, twin):
     """After a reset of the card its QP numbers repeat, so the old connections look current."""
+    card = fabric.layout.card
     for _ in range(2):
         transfer_both_ways(subject, twin)
         fabric.set_cable(twin, plugged=False)
-        twin.run("rmmod ib_ipoib mlx4_ib mlx4_core && modprobe mlx4_ib")
+        twin.run(f"rmmod ib_ipoib {' '.join(reversed(card.modules))} && modprobe {card.provider}")
         twin.run(f"modprobe ib_ipoib {' '.join(twin.host.parameters)}")
         fabric.set_cable(twin, plugged=True)
         rejoin(fabric, twin)
         twin.set_mode("connected")
         await_link(subject, twin)
     transfer_both_ways(subject, twin)
-    # What the twin had opened would otherwise linger for minutes.
+    # What the twin had opened would otherwise linger for minutes. Stock warns if it is unloaded
+    # while it opens a connection.
     for guest in (peer, subject):
+        guest.set_mode("datagram")
         reload_driver(fabric, guest)
 
 
@@ -118,7 +125,7 @@ def test_idle_connections_are_closed_in_both_directions(fabric, subject, peer):
     await_link(subject, peer)
 
 
-@pytest.mark.on(*layouts.CONNECTED_KERNELS, *layouts.NO_SRQ)
+@pytest.mark.on(*layouts.CONNECTED_KERNELS, *layouts.NO_SRQ, *layouts.HFI1_CONNECTED)
 def test_lowering_and_unloading_under_traffic_free_everything(fabric, subject, peer, twin):
     with background_load(subject, peer), background_load(subject, twin):
         await_traffic(subject)

@@ -9,7 +9,10 @@ from tests.system.support.hosts import await_link, bounce, sysfs
 from tests.system.support.statistics import ethtool_settings
 from tests.system.support.traffic import await_traffic, background_load, transfer_both_ways
 
-pytestmark = [pytest.mark.on(*layouts.CONNECTED_KERNELS), pytest.mark.usefixtures("connected")]
+pytestmark = [
+    pytest.mark.on(*layouts.CONNECTED_KERNELS, *layouts.HFI1_CONNECTED),
+    pytest.mark.usefixtures("connected"),
+]
 
 MODE = "/sys/class/net/ib0/mode"
 MTUS = {"datagram": DATAGRAM_MTU, "connected": CONNECTED_MTU}
@@ -60,6 +63,7 @@ def test_a_chosen_mtu_stays_until_the_mode_changes(subject):
 
 
 @pytest.mark.ours_only
+@pytest.mark.on(*layouts.CONNECTED_KERNELS)
 def test_send_offloads_cover_ipv6_only_in_connected_mode(subject):
     for mode, ipv6 in (("datagram", "off"), ("connected", "on")):
         subject.set_mode(mode)
@@ -68,7 +72,6 @@ def test_send_offloads_cover_ipv6_only_in_connected_mode(subject):
         assert features["tx-tcp6-segmentation"].split()[0] == ipv6
 
 
-@pytest.mark.on(layouts.CONNECTED, layouts.CONNECTED_OLD, layouts.CONNECTED_DEBUG)
 @pytest.mark.row("C21")
 def test_switching_under_traffic(subject, peer, twin):
     with background_load(subject, peer), background_load(subject, twin):

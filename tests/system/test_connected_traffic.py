@@ -25,7 +25,7 @@ from tests.system.support.traffic import (
     undamaged,
 )
 
-pytestmark = pytest.mark.on(*layouts.CONNECTED_KERNELS)
+pytestmark = pytest.mark.on(*layouts.CONNECTED_KERNELS, *layouts.HFI1_CONNECTED)
 
 # What precedes the packet in a message: nothing that counts, the IPoIB header, or metadata too.
 PREFIXES = (0, 4, 12)
@@ -45,7 +45,7 @@ def send_datagrams(sender, receiver, packet_sizes, family):
     assert len(exchange("udp", sender, receiver, sizes, family)) == len(sizes)
 
 
-@pytest.mark.on(*layouts.CONNECTED_KERNELS, *layouts.NO_SRQ)
+@pytest.mark.on(*layouts.CONNECTED_KERNELS, *layouts.NO_SRQ, *layouts.HFI1_CONNECTED)
 def test_boundary_sizes_cross_in_one_piece(connected, subject, peer, twin, family):
     for sender, receiver in links_of(subject, peer, twin):
         with growth(protocol_statistics, receiver) as grown, untroubled(sender, receiver):
@@ -53,7 +53,9 @@ def test_boundary_sizes_cross_in_one_piece(connected, subject, peer, twin, famil
         assert grown["IpReasmReqds"] == grown["Ip6ReasmReqds"] == 0
 
 
-@pytest.mark.on(*layouts.CONNECTED_KERNELS, *map(layouts.slow, layouts.NO_SRQ))
+@pytest.mark.on(
+    *layouts.CONNECTED_KERNELS, *map(layouts.slow, layouts.NO_SRQ), *layouts.HFI1_CONNECTED
+)
 @pytest.mark.parametrize(
     "subjects_mode, others_mode",
     [("connected", "connected"), ("connected", "datagram"), ("datagram", "connected")],

@@ -8,7 +8,7 @@ import pytest
 from tests.system.support import layouts
 from tests.system.support.hosts import await_link, gid
 from tests.system.support.statistics import ethtool_statistics, growth
-from tests.system.support.traffic import Collector
+from tests.system.support.traffic import Collector, send_to_group
 
 pytestmark = pytest.mark.on(*layouts.MAIN_THEN_OTHERS)
 
@@ -28,13 +28,10 @@ def membership(guest, mgid):
     return f"saquery MCMR --mgid {mgid} --gid {gid(guest)} --join_state 1 | grep -q PortGid"
 
 
-@pytest.mark.on(*layouts.KERNELS)
+@pytest.mark.on(*layouts.KERNELS, *layouts.HFI1)
 @pytest.mark.row("C55")
 def test_each_packet_arrives_once_and_in_order(pair, destination):
-    sender, receiver = pair
-    collector = Collector(receiver, destination)
-    sender.run(f"traffic probe {destination} && traffic number {destination} {COUNT}")
-    assert collector.numbers() == list(range(COUNT))
+    assert send_to_group(*pair, destination, COUNT) == list(range(COUNT))
 
 
 @pytest.mark.row("C55")

@@ -18,7 +18,9 @@ from tests.system.support.traffic import (
     undamaged,
 )
 
-pytestmark = pytest.mark.on(layouts.MAIN, layouts.OLD, layouts.slow(layouts.DEBUG), layouts.ODD)
+pytestmark = pytest.mark.on(
+    layouts.MAIN, layouts.OLD, layouts.slow(layouts.DEBUG), layouts.ODD, *layouts.HFI1
+)
 
 # From nothing to past the size up to which a receiver copies, whichever headers that counts.
 SMALL_SIZES = [1, 2, 3, *range(120, 270)]
@@ -36,7 +38,9 @@ def payload_room(guest, family, header_bytes):
 
 def without_receive_offloads(guest):
     """The kernel then checks every checksum that the sender's card or driver made."""
-    return changed(guest, "ethtool -K ib0 rx off gro off", "ethtool -K ib0 rx on gro on")
+    names = ("gro",) if guest.layout.card.omni_path else ("gro", "rx")
+    off, on = (" ".join(f"{name} {state}" for name in names) for state in ("off", "on"))
+    return changed(guest, f"ethtool -K ib0 {off}", f"ethtool -K ib0 {on}")
 
 
 def test_ping_at_the_mtu(pair, family):
@@ -48,7 +52,7 @@ def test_ping_at_the_mtu(pair, family):
     assert "too long" in sender.attempt(f"{ping} {room + 1}").stderr
 
 
-@pytest.mark.on(*layouts.KERNELS, layouts.ODD)
+@pytest.mark.on(*layouts.KERNELS, layouts.ODD, *layouts.HFI1)
 def test_datagram_sizes(pair, family):
     room = payload_room(pair[0], family, UDP_HEADER_BYTES)
     # A fragment carries a multiple of eight bytes, after IPv6's fragment header.
@@ -60,7 +64,7 @@ def test_datagram_sizes(pair, family):
         assert len(exchange("udp", *pair, sizes, family)) == len(sizes)
 
 
-@pytest.mark.on(*layouts.KERNELS, layouts.ODD)
+@pytest.mark.on(*layouts.KERNELS, layouts.ODD, *layouts.HFI1)
 @pytest.mark.row("C40")
 def test_stream_sizes(pair, family):
     segment = payload_room(pair[0], family, TCP_HEADER_BYTES)
@@ -76,7 +80,7 @@ def test_stream_sizes(pair, family):
 def test_random_data_arrives_intact(pair, family):
     with growth(card_statistics, pair[0]) as sent:
         transfer(*pair, megabytes=4, family=family)
-    assert sent["lso_sends"] > 0 or family == 6
+    assert sent["lso_sends"] > 0 or family == 6 or pair[0].layout.card.omni_path
 
 
 @pytest.mark.on(layouts.MAIN, layouts.slow(layouts.DEBUG))
@@ -99,7 +103,7 @@ def test_lso_cuts_by_the_routes_segment_size(subject, peer, mtu):
 
 
 @pytest.mark.slow
-@pytest.mark.on(layouts.MAIN, layouts.ODD)
+@pytest.mark.on(layouts.MAIN, layouts.ODD, layouts.HFI1[0])
 @pytest.mark.parametrize("protocol", ["udp", "tcp"])
 def test_every_size_up_to_two_packets(pair, family, protocol):
     sizes = range(1, 2 * int(sysfs(pair[0], "mtu")) + 2)
@@ -107,7 +111,7 @@ def test_every_size_up_to_two_packets(pair, family, protocol):
         assert len(exchange(protocol, *pair, sizes, family)) == len(sizes)
 
 
-@pytest.mark.on(*layouts.KINDS)
+@pytest.mark.on(*layouts.KINDS, layouts.HFI1_KINDS)
 @pytest.mark.row("C5")
 def test_all_driver_kinds_talk_to_each_other(fabric, family):
     sizes = [1, 256, 2016, 2017, 9000]

@@ -31,10 +31,11 @@ def nothing_leaked(fabric, subject):
     assert left == without_driver, f"verbs objects: {without_driver} before, {left} after"
     # mlx4_core stays, since unloading it after a reset breaks its own lock order. It has no mapping
     # of this kind.
-    subject.run("rmmod mlx4_ib")
-    mappings = subject.run(f"sed -n '/^mlx4_core .* single /p' {DMA_MAPPINGS}")
+    card = fabric.layout.card
+    subject.run(f"rmmod {card.provider}")
+    mappings = subject.run(f"sed -n '/^{card.modules[0]} .* single /p' {DMA_MAPPINGS}")
     assert not mappings, mappings
     leaks = leaked_memory(subject)
     assert not leaks, leaks
-    subject.run(f"modprobe mlx4_ib && {load_command(subject)}")
+    subject.run(f"modprobe {card.provider} && {load_command(subject)}")
     rejoin(fabric, subject)

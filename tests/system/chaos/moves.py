@@ -150,13 +150,14 @@ def readers(dice, fabric, subject):
 
 
 def modules(dice, fabric, subject):
+    provider = fabric.layout.card.provider
     parameters = (
         f"rca={dice.choice((0, 1, 1, 1))} tss={dice.choice(('peers', 'off'))} "
         f"recv_queue_size={dice.choice((16, 256))} debug_level={dice.randint(0, 1)}"
     )
     for command in (
         f"rmmod ib_ipoib; modprobe ib_ipoib {parameters}",
-        "rmmod mlx4_ib; modprobe mlx4_ib",
+        f"rmmod {provider}; modprobe {provider}",
     ):
         yield shell(subject, f"{command}; {raise_link(subject)}")
 
@@ -177,6 +178,9 @@ def card(dice, fabric, subject):
     def stall(stalled):
         return lambda: subject.card.set_stalled(stalled)
 
+    def congest(congested):
+        return lambda: subject.card.set_congested(congested)
+
     def crash():
         subject.run("dmesg --clear")
         subject.card.crash()
@@ -184,6 +188,10 @@ def card(dice, fabric, subject):
 
     # The longer stall wakes the watchdog.
     yield spell("stall", dice.choice((1, 8)), stall(True), stall(False))
+    if fabric.layout.card.omni_path:
+        yield spell("congestion", 1 + moment(dice), congest(True), congest(False))
+        yield Move("fatal", subject.card.crash)
+        return
     yield Move("qp-error", subject.card.fail_qps)
     for direction in ("send", "receive"):
         yield Move(f"cq-error {direction}", lambda which=direction: subject.card.fail_cq(which))

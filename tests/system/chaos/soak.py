@@ -12,8 +12,9 @@ from tests.system.chaos.storms import chaos
 from tests.system.support import layouts
 from tests.system.support.hosts import equip, programs
 
-# With four CPUs there are more ways to arrange the queues.
-LAYOUT = dataclasses.replace(layouts.BY_NAME["connected-debug"], cpus=4)
+LAYOUTS = {"mlx4": "connected-debug", "hfi1": "hfi1-chaos"}
+# With four there are more ways to arrange the queues.
+CPUS = 4
 
 
 def soak(fabric, first_seed, minutes):
@@ -30,10 +31,12 @@ def main():
     parser = argparse.ArgumentParser(prog="make soak", description=__doc__)
     parser.add_argument("--minutes", type=float, default=30, help="0 raises one storm")
     parser.add_argument("--seed", type=int, default=random.randrange(10**9))
+    parser.add_argument("--hca", choices=LAYOUTS, default="mlx4")
     options = parser.parse_args()
     print(f"seed {options.seed}", flush=True)
     programs()
-    with running_fabric(LAYOUT) as fabric:
+    layout = dataclasses.replace(layouts.BY_NAME[LAYOUTS[options.hca]], cpus=CPUS)
+    with running_fabric(layout) as fabric:
         storms = soak(fabric, options.seed, options.minutes)
     print(f"passed {storms} storms from seed {options.seed}")
 

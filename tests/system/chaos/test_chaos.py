@@ -11,7 +11,7 @@ pytestmark = pytest.mark.ours_only
 SEED = 1
 
 
-@pytest.mark.on(layouts.DEBUG)
+@pytest.mark.on(layouts.DEBUG, layouts.HFI1_CHAOS)
 def test_the_link_outlasts_a_storm(fabric, subject):
     with chaos(fabric, subject) as storm:
         assert storm(SEED) > 0

@@ -4,6 +4,7 @@
 import pytest
 
 from tests.system.support import layouts
+from tests.system.support.hosts import await_link
 from tests.system.support.leaks import leaked_memory
 from tests.system.support.traffic import await_traffic, background_load
 
@@ -110,6 +111,7 @@ def test_unloading_with_children_and_traffic(fabric, both, subject, peer, module
         $ reach 203.0.113.$other && await inside away ping -c 1 -W 1 203.0.113.10$other
         $ inside away traffic flood 203.0.113.10$other &> /dev/null & echo $! > /run/flood
     """)
+    await_link(subject, peer)
     if module == "mlx4_ib":
         fabric.subnet_manager.stop()
     with background_load(subject, peer):

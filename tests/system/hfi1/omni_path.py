@@ -13,13 +13,24 @@ from tests.system.support.traffic import transfer
 
 LARGE_MTU = 10236
 PARTITIONS = layouts.PARTITIONS / "omni-path.conf"
-HOSTS = (Host("peer", kernel="6.12"), Host("subject", "ours-ulp", layouts.RCA))
-FABRICS = tuple(
-    layouts.define(
-        f"hfi1-{kernel}", HOSTS, pytest.mark.slow, kernel=kernel, hca="hfi1", partitions=PARTITIONS
-    )
-    for kernel in ("6.12",)
-)
+FIRST_KERNEL_CONTEXT, FIRST_NETDEV_CONTEXT = 1, 3
+SEND_QUEUES = 16
+
+
+def _define(title, driver, kernel, marks=pytest.mark.slow, cpus=2, peer=Host("peer")):
+    hosts = (peer, Host("subject", driver, layouts.RCA, kernel))
+    name = f"hfi1-large-{title}"
+    return layouts.define(name, hosts, marks, hca="hfi1", cpus=cpus, partitions=PARTITIONS)
+
+
+MAIN = _define("6.12", "ours", "6.12", marks=(), cpus=4)
+STOCK_PROVIDER = _define("ours-ulp", "ours-ulp", "6.12")
+OLD = _define("6.1", "ours", "6.1")
+DEBUG = _define("debug", "ours", "debug")
+TWINS = _define("twins", "ours", "6.12", cpus=4, peer=layouts.OUR_PEER)
+PATCHED = (MAIN, OLD, DEBUG)
+FABRICS = (MAIN, STOCK_PROVIDER, DEBUG)
+SLOW_FABRICS = tuple(map(layouts.slow, FABRICS))
 
 
 def transfer_and_count_accelerated(sender, receiver):

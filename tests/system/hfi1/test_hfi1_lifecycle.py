@@ -1,12 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""Our ib_ipoib on stock hfi1 survives loading, unloading and the fabric's faults."""
+"""Our ib_ipoib on hfi1 survives loading, unloading and the fabric's faults."""
+
+import contextlib
 
 import pytest
 
 from tests.system.hfi1.omni_path import (
-    FABRICS,
     LARGE_MTU,
     PARTITIONS,
+    SLOW_FABRICS,
+    TWINS,
     add_child,
     await_recovery,
     child_address,
@@ -15,27 +18,23 @@ from tests.system.hfi1.omni_path import (
     reload_provider,
     transfer_and_count_accelerated,
 )
+from tests.system.recovery.checks import await_fresh_link
+from tests.system.recovery.scenarios import crash_card
 from tests.system.support.hosts import await_link, lid, reload_driver, rejoin, sysfs
 from tests.system.support.statistics import card_statistics, growth
 from tests.system.support.traffic import (
     await_traffic,
     background_load,
+    send_to_group,
     transfer,
     transfer_both_ways,
 )
 
-pytestmark = pytest.mark.on(*FABRICS)
+pytestmark = pytest.mark.on(*SLOW_FABRICS)
 
 ACCELERATION = 1 << 19  # in hfi1's cap_mask
+OTHER_FIRST = "First=0x0005,ipoib,mtu=7:ALL=full;"
 VERBS_MTU = 8188  # rdmavt rounds a lane's MTU down to a power of two
-
-
-def test_down_and_up_while_receiving(subject, peer):
-    with peer.start(f"traffic flood {subject.address}"):
-        for _ in range(3):
-            subject.run("ip link set ib0 down && ip link set ib0 up")
-            await_traffic(subject)
-    await_recovery(subject, peer)
 
 
 @pytest.mark.row("C4")
@@ -55,11 +54,12 @@ def test_the_provider_can_leave_and_return(fabric, subject, peer):
     await_recovery(subject, peer)
 
 
+@pytest.mark.ours_only
 def test_without_acceleration_all_goes_by_verbs(fabric, subject, peer):
     capabilities = int(subject.run("cat /sys/module/hfi1/parameters/cap_mask"), 16)
     reload_provider(fabric, subject, f"cap_mask={capabilities & ~ACCELERATION:#x}")
-    assert int(sysfs(subject, "mtu")) == LARGE_MTU
-    subject.run(f"ip link set ib0 mtu {VERBS_MTU}")
+    assert int(sysfs(subject, "mtu")) == VERBS_MTU
+    peer.run(f"ping -c 1 -w 30 -M do -s {LARGE_MTU - 28} {subject.address}")
     assert transfer_and_count_accelerated(peer, subject) == 0
     transfer(subject, peer)
     with in_mode(subject, "connected"), in_mode(peer, "connected"):
@@ -81,11 +81,9 @@ def test_a_pulled_cable_under_traffic(fabric, subject, peer, mode):
 
 
 def test_a_frozen_card_under_traffic(subject, peer):
-    subject.run("dmesg --clear")
     with background_load(subject, peer):
         await_traffic(subject)
-        subject.card.crash()
-        subject.wait_until("dmesg | grep -q 'Receive Error'")
+        crash_card(subject)
         await_traffic(subject)
     await_recovery(subject, peer)
 
@@ -116,3 +114,33 @@ def test_a_child_waits_for_its_partition(fabric, subject, peer):
         fabric.subnet_manager.apply_partitions(partitions)
         subject.await_carrier(name, present=False)
     await_recovery(subject, peer)
+
+
+@contextlib.contextmanager
+def another_first_key(fabric, subject, peer):
+    fabric.subnet_manager.apply_partitions(OTHER_FIRST)
+    for guest in (subject, peer):
+        guest.wait_until("grep -q 0x8005 /sys/class/net/ib0/pkey")
+    await_fresh_link(fabric, subject)
+    yield
+    fabric.subnet_manager.apply_partitions(PARTITIONS.read_text())
+    await_recovery(subject, peer)
+
+
+@pytest.mark.on(TWINS)
+def test_groups_follow_a_new_key_in_the_first_place(fabric, subject, peer):
+    group = "ff15::9:1"
+    with subject.allow_sending_to(group):
+        with another_first_key(fabric, subject, peer):
+            assert send_to_group(peer, subject, group, 10) == list(range(10))
+
+
+@pytest.mark.on(TWINS)
+def test_a_child_without_a_key_takes_the_first(fabric, subject, peer):
+    with another_first_key(fabric, subject, peer):
+        for guest in (subject, peer):
+            own = f"{child_address(guest)}/24"
+            guest.run(f"ip link add link ib0 name x up type ipoib && ip address add {own} dev x")
+        subject.wait_until(f"ping -q -c 1 -W 1 {child_address(peer)}")
+        assert "pkey 0x8005" in subject.run("ip -details link show x")
+        fabric.on_each(lambda guest: guest.run("ip link del x"))

@@ -11,7 +11,7 @@ pytestmark = pytest.mark.slow
 
 SCRIPT = r"""
 set -e
-reach() { on "$1" "ping -q -c 1 -w 60 192.0.2.$2" >&2; }
+reach() { timeout 90 on "$1" "until ping -q -c 1 -W 1 192.0.2.$2; do :; done" > /dev/null; }
 reach b 3
 counters b
 fault port c down

@@ -1,10 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""Our ib_ipoib carries traffic on stock hfi1, through its rdma_netdev and through verbs."""
+"""Our ib_ipoib carries traffic on hfi1, through its rdma_netdev and through verbs."""
 
 import pytest
 
 from tests.system.hfi1.omni_path import (
     FABRICS,
+    FIRST_NETDEV_CONTEXT,
     LARGE_MTU,
     child_address,
     children,
@@ -16,7 +17,6 @@ from tests.system.support.hosts import address, await_link, bounce, changed, qpn
 from tests.system.support.statistics import card_statistics, ethtool_settings, growth
 from tests.system.support.traffic import (
     UDP_HEADER_BYTES,
-    Collector,
     await_traffic,
     background_load,
     exchange,
@@ -29,7 +29,6 @@ pytestmark = pytest.mark.on(*FABRICS)
 
 COUNT = 40
 ICMP_HEADER_BYTES = 8
-FIRST_NETDEV_CONTEXT = 3
 
 
 def link_statistics(guest, name="ib0"):
@@ -98,26 +97,6 @@ def test_the_links_statistics_count_each_accelerated_packet_once(subject, peer):
         subject.run(f"ping -q -A -c {COUNT} {peer.address}")
     for name in ("rx_packets", "tx_packets"):
         assert COUNT <= grown[name] < 1.5 * COUNT, grown
-
-
-@pytest.mark.parametrize(
-    "group, membership",
-    [
-        ("192.0.2.255", "UDP4-RECV:9"),
-        ("239.1.2.{}", "UDP4-RECV:9,ip-add-membership={}:ib0"),
-        ("ff15::1:{}", "UDP6-RECV:9,ipv6-join-group=[{}]:ib0"),
-    ],
-    ids=["all", "ipv4", "ipv6"],
-)
-def test_multicast_arrives_once_and_in_order(pair, peer, group, membership):
-    sender, receiver = pair
-    # A group for each direction, so that the last leave cannot meet this join.
-    destination = group.format(sender.layout.host_number(sender.host))
-    # Under this opa-fm, stock can send only to groups that it listens to.
-    with peer.start(f"socat -u '{membership.format(destination)}' /dev/null"):
-        collector = Collector(receiver, destination)
-        sender.run(f"traffic probe {destination} && traffic number {destination} {COUNT}")
-        assert collector.numbers() == list(range(COUNT))
 
 
 def test_a_child_is_accelerated_and_has_its_own_partitions_mtu(subject, peer):

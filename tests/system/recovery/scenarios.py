@@ -138,6 +138,8 @@ def changed_qkey(fabric: Fabric, victim: Guest) -> AbstractContextManager[None]:
 
 def reload_in_same_mode(guest: Guest) -> None:
     mode = guest.run("cat /sys/class/net/ib0/mode").strip()
+    # Stock warns if it is unloaded while it opens a connection.
+    guest.set_mode("datagram")
     guest.run(f"rmmod ib_ipoib && modprobe ib_ipoib {shlex.join(guest.host.parameters)}")
     guest.set_mode(mode)
     guest.bring_up_interfaces()
@@ -197,10 +199,11 @@ def failed_receive_cq(fabric: Fabric, victim: Guest) -> Iterator[None]:
 
 
 def crash_card(guest: Guest) -> None:
-    """Returns once mlx4_core has restarted it."""
+    """Returns once mlx4_core has restarted it, or hfi1 has frozen it."""
+    sign = "Receive Error" if guest.layout.card.omni_path else "mlx4_restart_one was ended, ret=0"
     guest.run("dmesg --clear")
     guest.card.crash()
-    guest.wait_until("dmesg | grep -q 'mlx4_restart_one was ended, ret=0'")
+    guest.wait_until(f"dmesg | grep -q '{sign}'")
 
 
 @contextmanager

@@ -28,6 +28,19 @@ def test_flows_resume(fabric, subject, mode, name):
     survive(fabric, subject, name)
 
 
+@pytest.mark.on(layouts.HFI1_FAULTS)
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("cable", "manager-restarted", "new-lids", "pkey-returns", "new-mtu", "new-qkey"),
+        *("peer-reloads", "management-lost", "cpus-offline"),
+    ],
+)
+def test_flows_resume_on_omni_path(fabric, subject, mode, name):
+    survive(fabric, subject, name)
+
+
+@pytest.mark.on(layouts.CONNECTED, layouts.HFI1_FAULTS)
 def test_flows_lose_nothing_while_the_manager_is_away(fabric, subject, twin, mode):
     await_link(subject, twin)
     changes = sysfs(subject, "carrier_changes")
@@ -72,6 +85,7 @@ def test_the_link_follows_the_broadcast_groups_qkey(fabric, subject, peer, mode)
         await_progress()
 
 
+@pytest.mark.on(layouts.CONNECTED, layouts.HFI1_FAULTS)
 def test_a_link_starts_and_carries_flows_while_packets_are_lost(fabric, subject, peer, mode):
     subject.run("ip link set ib0 down")
     fabric.switch.set_loss(10)

@@ -21,7 +21,7 @@ def programs():
 
 
 def address(guest, family=4):
-    return guest.address if family == 4 else f"2001:db8::{guest.layout.host_number(guest.host)}"
+    return guest.address if family == 4 else guest.ipv6_address
 
 
 def equip(guest):
@@ -36,7 +36,7 @@ def equip(guest):
 
 
 def _add_ipv6_address(guest):
-    guest.run(f"ip address replace {address(guest, 6)}/64 dev ib0 nodad")
+    guest.add_ipv6_address(stock="ib_ipoib" not in guest.host.our_modules)
 
 
 def await_reachable(sender, receiver):

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.fabric.harness import Host, Layout
+from tests.fabric.harness.layout import DRIVERS
 from tests.fabric.harness.paths import BUILD
 
 PARTITIONS = Path(__file__).parents[1] / "partitions"
@@ -73,6 +74,30 @@ NO_SRQ = (
     define("no-srq-6.12", TRIO, srq=False),
     define("no-srq-debug", DEBUG_TRIO, pytest.mark.slow, kernel="debug", srq=False),
 )
+
+
+def _omni_path(name, *others):
+    """Each kind of driver as the subject on 6.12, and then ours on the other kernels."""
+
+    def variant(title, driver, kernel):
+        subject = Host("subject", driver, RCA if "ib_ipoib" in DRIVERS[driver] else (), kernel)
+        hosts = (Host("peer"), subject, *others)
+        return define(f"{name}-{title}", hosts, pytest.mark.slow, hca="hfi1")
+
+    return (
+        *(variant(driver, driver, "6.12") for driver in DRIVERS),
+        *(variant(kernel, "ours", kernel) for kernel in ("6.1", "debug")),
+    )
+
+
+HFI1 = _omni_path("hfi1")
+HFI1_CONNECTED = _omni_path("hfi1-connected", TRIO[2])
+HFI1_DEBUG, HFI1_CONNECTED_OURS = HFI1[-1], HFI1_CONNECTED[0]
+# Stock ib_ipoib on hfi1 may crash when a fault ends its connections.
+OUR_PEER = Host("peer", "ours", RCA, "6.12")
+HFI1_FAULTS = define("hfi1-faults", (OUR_PEER, *TRIO[1:]), pytest.mark.slow, hca="hfi1")
+HFI1_CHAOS = define("hfi1-chaos", (OUR_PEER, PAIR[1]), pytest.mark.slow, kernel="debug", hca="hfi1")
+HFI1_KINDS = define("hfi1-kinds-debug", ALL_KINDS, pytest.mark.slow, kernel="debug", hca="hfi1")
 
 
 def _contract(name, parameters, marks=(), **options):

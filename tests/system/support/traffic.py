@@ -71,8 +71,11 @@ def background_load(one, other):
 
 
 def await_traffic(guest, packets=200):
-    counter = "/sys/class/net/ib0/statistics/rx_packets"
-    guest.wait_until(f"(( $(< {counter}) > {int(guest.run(f'cat {counter}')) + packets} ))")
+    count = "$(< /sys/class/net/ib0/statistics/rx_packets)"
+    # Stock's totals miss what hfi1 accelerates.
+    if guest.layout.card.omni_path and "ib_ipoib" not in guest.host.our_modules:
+        count = "$(awk '/^Ip: [0-9]/ { print $4 }' /proc/net/snmp)"
+    guest.wait_until(f"(( {count} > {int(guest.run(f'echo {count}')) + packets} ))")
 
 
 class Collector:
@@ -89,6 +92,15 @@ class Collector:
 
     def numbers(self):
         return list(map(int, self._command.output(timeout=60).split()))
+
+
+def send_to_group(sender, receiver, group, count):
+    """Returns the numbers that arrive."""
+    stock = "ib_ipoib" not in sender.host.our_modules
+    with sender.allow_sending_to(group) if stock else contextlib.nullcontext():
+        collector = Collector(receiver, group)
+        sender.run(f"traffic probe {group} && traffic number {group} {count}")
+        return collector.numbers()
 
 
 def ipoib_frame(ethertype, payload):
