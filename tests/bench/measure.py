@@ -3,7 +3,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -17,6 +17,7 @@ from .usage import Usage
 KIB = 1 << 10
 MIB = 1 << 20
 RUN_SECONDS = 900
+STRAY_SHARE = 0.002
 GROUP = "233.252.0.1"
 
 
@@ -109,7 +110,10 @@ def _marks(rig: Rig, workload: Workload, rounds: int, seed: int) -> Iterator[dic
         f"--write {workload.write_size} --rounds {rounds + 1} --port-seed {seed} {workload.options}"
         f"{f' --group {GROUP}' if workload.multicast else ''}"
     )
-    with rig.receiver.start(f"netload receive {arguments}") as receiving:
+    with (
+        rig.sender.allow_sending_to(GROUP if workload.multicast else destination),
+        rig.receiver.start(f"netload receive {arguments}") as receiving,
+    ):
         next(output_lines(receiving))
         if workload.multicast or workload.ipv6:
             rig.sender.wait_until(
@@ -149,20 +153,29 @@ def driver_counters(guest: Guest) -> dict[str, int]:
     return {name: int(n) for name, n in re.findall(r"(\w+): (\d+)", guest.run("ethtool -S ib0"))}
 
 
-def _srq_counters(guest: Guest) -> tuple[int, int]:
-    """Stock keeps neither."""
-    counters = driver_counters(guest)
-    return counters.get("srq_buffers_posted", 0), counters.get("srq_posts", 0)
+def packets_by_queue(counters: Mapping[str, int], direction: str) -> list[int]:
+    return [n for name, n in counters.items() if re.fullmatch(rf"{direction}\d+_packets", name)]
+
+
+def queues_in_use(packets: list[int]) -> int:
+    """One that saw only stray packets does not count."""
+    return sum(count > sum(packets) * STRAY_SHARE for count in packets)
 
 
 def traffic_samples(workload: Workload, rig: Rig) -> Samples:
     rig.prepare(workload.mode)
-    connected = workload.mode == "connected"
-    before = _srq_counters(rig.receiver) if connected else (0, 0)
+    before = {guest: driver_counters(guest) for guest in (rig.sender, rig.receiver)}
     rounds = measure(rig, workload.shrunk(rig.method.shrink), rig.method.rounds)
     figures = [each.figures() for each in rounds]
     samples = {name: [each[name] for each in figures] for name in figures[0]}
-    if connected:
-        buffers, posts = (now - then for now, then in zip(_srq_counters(rig.receiver), before))
-        samples["srq batch"] = [buffers / posts if posts else 0]
+    # Stock has none of these counters.
+    sent, received = (
+        {name: now - then[name] for name, now in driver_counters(guest).items()}
+        for guest, then in before.items()
+    )
+    samples["send queues"] = [queues_in_use(packets_by_queue(sent, "tx"))]
+    samples["receive queues"] = [queues_in_use(packets_by_queue(received, "rx"))]
+    if workload.mode == "connected":
+        posts = received.get("srq_posts")
+        samples["srq batch"] = [received["srq_buffers_posted"] / posts if posts else 0]
     return samples

@@ -11,7 +11,7 @@ from .variants import STOCK, variants
 from .verdicts import Measured, Verdict, by_conditions, deviation, verdict_word, verdicts
 
 CAPTION = (
-    "Simulated: guest instructions under QEMU on a model of a ConnectX-3, not a real card.\n"
+    "Simulated: guest instructions under QEMU on models of the cards, not on real ones.\n"
     "Figures are medians, ± the farthest round. Gain is the baseline's figure divided by ours.\n"
     'A verdict is "close" if single rounds fall on both sides of the target.'
 )
@@ -21,6 +21,8 @@ LABELS = {
     "receiver share": "busiest vCPU's share, receiver",
     "sender share": "busiest vCPU's share, sender",
     "srq batch": "buffers per SRQ post",
+    "send queues": "transmit queues in use",
+    "receive queues": "receive contexts in use",
     "delayed": "receive interrupts held back",
 }
 HOSTS = ("sender", "router", "receiver")

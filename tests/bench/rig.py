@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tests.fabric.harness import Fabric, Guest, Host, Layout, running_fabric
-from tests.fabric.harness.layout import DRIVERS
 from tests.fabric.harness.paths import REPO
 from tests.fabric.harness.products import copy_our_modules
 
@@ -18,7 +17,12 @@ from .conditions import confine_each_guest_to_a_core, lift_socket_memory_limit, 
 from .usage import Usage
 from .variants import STOCK, Setup, Variant
 
-JUMBO_PARTITIONS = REPO / "tests/system/partitions/jumbo.conf"
+# For each MTU.
+PARTITIONS = {
+    2044: None,
+    4092: REPO / "tests/system/partitions/jumbo.conf",
+    10236: REPO / "tests/system/partitions/omni-path.conf",
+}
 # The card's options for each device timing.
 TIMINGS: dict[str, tuple[str, ...]] = {
     "prompt": (),
@@ -42,7 +46,8 @@ class Shape:
     """What only a new boot can change."""
 
     cpus: int = 4
-    jumbo: bool = False
+    hca: str = Layout.hca
+    mtu: int = 2044
     iommu: bool = False
     routed: bool = False
 
@@ -107,7 +112,7 @@ class Rig:
 
     def _module(self, guest: Guest, name: str) -> Path:
         setup, kernel = self.setup_of(guest), guest.machine.kernel
-        if name in DRIVERS[setup.driver]:
+        if name in self.fabric.layout.our_modules(Host(guest.name, setup.driver)):
             return self._our_modules / f"{name}.ko"
         if name == "ib_ipoib" and setup.changed_stock:
             return changed_stock_module(kernel)
@@ -116,23 +121,24 @@ class Rig:
     @functools.cached_property
     def _our_modules(self) -> Path:
         directory = self.fabric.directory / "our-modules"
-        copy_our_modules(self.sender.machine.kernel, directory)
+        copy_our_modules(self.sender.machine.kernel, self.fabric.layout.hca, directory)
         return directory
 
     def _change_provider(self, guest: Guest, previous_driver: str) -> None:
         if self.setup_of(guest).driver == previous_driver:
             return
         self.unload(guest)
-        guest.run("rmmod mlx4_ib")
-        if previous_driver != STOCK.driver:
-            # Ours has placed the interrupts, which the next driver must not inherit.
-            guest.run("rmmod mlx4_core && insmod $(modinfo -n mlx4_core)")
-        guest.run(f"insmod {shlex.quote(str(self._module(guest, 'mlx4_ib')))}")
+        *cores, provider = self.fabric.layout.card.modules
+        guest.run(f"rmmod {provider}")
+        # Ours has placed the interrupts, which the next driver must not inherit.
+        for core in cores if previous_driver != STOCK.driver else ():
+            guest.run(f"rmmod {core} && insmod $(modinfo -n {core})")
+        guest.run(f"insmod {shlex.quote(str(self._module(guest, provider)))}")
 
     def _load_and_configure(self, guest: Guest) -> None:
         guest.run(f"{UNLOAD} && {self.load_command(guest)}")
         guest.bring_up_interfaces()
-        guest.run(f"ip address replace {address(guest, ipv6=True)}/64 dev ib0 nodad")
+        guest.add_ipv6_address(stock=self.setup_of(guest).driver in ("stock", "ours-hw"))
         if command := self.setup_of(guest).command:
             guest.run(command)
         if not self.method.default_settings:
@@ -152,8 +158,9 @@ def running_rig(shape: Shape, method: Method) -> Iterator[Rig]:
     layout = Layout(
         tuple(map(Host, names)),
         method.kernel,
+        shape.hca,
         shape.cpus,
-        partitions=JUMBO_PARTITIONS if shape.jumbo else None,
+        partitions=PARTITIONS[shape.mtu],
         lossless=True,
         iommu=shape.iommu,
         model_options=TIMINGS[method.timing],
@@ -171,7 +178,7 @@ def running_rig(shape: Shape, method: Method) -> Iterator[Rig]:
 
 
 def address(guest: Guest, ipv6: bool) -> str:
-    return f"2001:db8::{guest.layout.host_number(guest.host)}" if ipv6 else guest.address
+    return guest.ipv6_address if ipv6 else guest.address
 
 
 def _enable_rps(guest: Guest, peer: Guest) -> None:

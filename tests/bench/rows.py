@@ -118,7 +118,7 @@ TARGET_ROWS = {
     ),
     "tcp-4092": Row(
         "TCP, MTU 4092",
-        _traffic("tcp-4092", LONG_TCP, Shape(jumbo=True)),
+        _traffic("tcp-4092", LONG_TCP, Shape(mtu=4092)),
         (Gain("receiver", 2.5), Gain("sender")),
     ),
     "connected": Row(
@@ -184,10 +184,46 @@ CONTROL_ROWS = {
         (Gain(control.LOAD, over=("stock", "changed")),),
     ),
 }
+
+
+def _hfi1(
+    name: str, title: str, workload: Workload, *checks: Check, mtu: int = 2044
+) -> dict[str, Row]:
+    # Its queues are not the verbs', so stock's tuning does not apply.
+    experiment = _traffic(f"hfi1-{name}", workload, Shape(hca="hfi1", mtu=mtu), ("stock",))
+    return {experiment.name: Row(f"hfi1: {title}", experiment, checks or NO_WORSE)}
+
+
+HALF = (Gain("receiver", 2), Gain("sender"))
+EVERY_QUEUE = (Bound("send queues", 16, at_least=True), Bound("receive queues", 4, at_least=True))
+HFI1_ROWS = {
+    **_hfi1("tcp", "TCP, MTU 2044", measure.TCP, *HALF),
+    **_hfi1("tcp-4092", "TCP, MTU 4092", LONG_TCP, *HALF, mtu=4092),
+    **_hfi1("tcp-10236", "TCP, MTU 10236", LONG_TCP, mtu=10236),
+    **_hfi1("spread", "128 TCP flows", replace(LONG_TCP, flows=128), *EVERY_QUEUE, *NO_WORSE),
+    **_hfi1("udp", "64-byte UDP", measure.SMALL_UDP),
+    **_hfi1("exchange", "request and response", measure.EXCHANGE, Gain("both")),
+    **_hfi1("ipv6", "TCP over IPv6", Workload(16 * MIB, ipv6=True)),
+    **_hfi1("small-writes", "256-byte TCP writes", measure.SMALL_WRITES),
+    **_hfi1("sendfile", "sendfile", replace(measure.TCP, options="--sendfile")),
+    **_hfi1("multicast", "1 KiB multicast", measure.MULTICAST),
+    **_hfi1("connected", "TCP, connected", _connected(LONG_TCP), mtu=10236),
+    **_hfi1(
+        "connected-spread",
+        "128 TCP flows, connected",
+        _connected(replace(LONG_TCP, flows=128)),
+        *(*NO_WORSE, Gain("receiver busiest")),
+        mtu=10236,
+    ),
+}
+HFI1_ROWS["hfi1-stock-provider"] = Row(
+    "hfi1: TCP, stock provider", HFI1_ROWS["hfi1-tcp"].experiment, subject="ours-ulp"
+)
 GROUPS = {
     "targets": TARGET_ROWS,
     "traffic": OTHER_TRAFFIC_ROWS,
     "memory": MEMORY_ROWS,
     "control": CONTROL_ROWS,
+    "hfi1": HFI1_ROWS,
 }
 ROWS = {name: row for group in GROUPS.values() for name, row in group.items()}

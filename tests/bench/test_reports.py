@@ -144,7 +144,7 @@ def test_a_complete_run_judges_every_check():
 
 def demo_results(sender, receiver, rings=()):
     samples = record("", "", ([sender], receiver)).samples
-    return demo.Results({workload: samples for workload in demo.WORKLOADS}, list(rings))
+    return demo.Results({workload: samples for workload in demo.WORKLOADS}, EVEN, list(rings))
 
 
 @pytest.mark.parametrize(
@@ -160,9 +160,9 @@ def demo_results(sender, receiver, rings=()):
     ],
 )
 def test_the_demo_marks_exactly_the_missed_targets(ours, missed):
-    lines = demo.report(demo_results(100, [300, 100, 0, 0]), ours).splitlines()
+    lines = demo.report("mlx4", demo_results(100, [300, 100, 0, 0]), ours).splitlines()
     assert [line.split()[0].rstrip(",") for line in lines if "MISSED" in line] == missed
-    assert sum(line.endswith("met") for line in lines) == 5 - len(missed)
+    assert sum(line.endswith("met") for line in lines) == 6 - len(missed)
 
 
 def test_deviation_is_the_farthest_value_from_the_median():
