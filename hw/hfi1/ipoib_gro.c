@@ -100,9 +100,17 @@ struct sk_buff *hfi1_ipoib_copy_for_gro(struct hfi1_netdev_rxq *rxq, u32 size, c
 
 static void deliver_bypassed(struct hfi1_ipoib_gro *gro)
 {
-	if (list_empty(&gro->bypassed))
+	struct sk_buff *first = list_first_entry_or_null(&gro->bypassed, struct sk_buff, list);
+
+	if (!first)
 		return;
-	netif_receive_skb_list(&gro->bypassed);
+	/* A list costs more than it saves for one packet. */
+	if (list_is_singular(&gro->bypassed)) {
+		skb_mark_not_on_list(first);
+		netif_receive_skb(first);
+	} else {
+		netif_receive_skb_list(&gro->bypassed);
+	}
 	INIT_LIST_HEAD(&gro->bypassed);
 }
 

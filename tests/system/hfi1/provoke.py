@@ -81,18 +81,19 @@ def fail_load(path, phrase):
                 logged += os.read(log, 8192)
         return count, logged.decode()
 
-    # The transmit rings come first, and take most of the allocations.
+    # The transmit rings come just before, and take most of the allocations.
     high, _ = load(MORE_THAN_ALL)
-    low = 8000
+    low = 0
     while high - low > 1:
         middle = (low + high) // 2
         for nth in range(middle, middle + TRIES):
             _, logged = load(nth)
             if phrase in logged:
                 return
-            if "failed" in logged or "no interface" in logged:
+            early = "TX init" in logged or not Path("/sys/module/ib_ipoib").exists()
+            if early or "no interface" in logged:
                 break
-        low, high = (middle, high) if "TX init" in logged else (low, middle)
+        low, high = (middle, high) if early else (low, middle)
     sys.exit(f"no failure made hfi1 say '{phrase}'")
 
 
