@@ -36,3 +36,17 @@ def test_ordinary_messages_are_no_report():
 def test_a_report_is_shown_from_its_first_line(line):
     report = f"[   30.000000] {line}\n[   30.000001] and the rest"
     assert kernel_report("a", HARMLESS + report) == [f"a's kernel reported:\n{report}"]
+
+
+def test_only_rdmavts_false_alarm_is_let_pass():
+    def alarm(file):
+        return (
+            "[ 1.0] ------------[ cut here ]------------\n"
+            '[ 1.1] memcpy: detected field-spanning write (size 80) of single field "&wqe->wr" '
+            f"at drivers/infiniband/{file}:2041 (size 40)\n"
+            "[ 1.2] WARNING: CPU: 1\n[ 1.3] Call Trace:\n[ 1.4] ---[ end trace 0 ]---\n"
+        )
+
+    assert not kernel_report("a", alarm("sw/rdmavt/qp.c"))
+    assert kernel_report("a", alarm("hw/hfi1/qp.c"))
+    assert kernel_report("a", alarm("sw/rdmavt/qp.c") + alarm("hw/hfi1/qp.c"))

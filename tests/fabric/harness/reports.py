@@ -14,10 +14,17 @@ KERNEL_REPORT = re.compile(
     )""",
     re.MULTILINE | re.VERBOSE,
 )
+# Debian's 6.1 gives this false alarm for rdmavt's first management packet, with any driver above it.
+RDMAVT_ALARM = re.compile(
+    r"""\[\ cut\ here\ \].*\n .*field-spanning\ write.*"&wqe->wr"\ at\ \S*/rdmavt/qp\.c.*\n
+        (?:.*\n)*? .*\[\ end\ trace""",
+    re.VERBOSE,
+)
 REPORT_LINES = 200
 
 
 def kernel_report(name: str, console: str) -> list[str]:
+    console = RDMAVT_ALARM.sub("", console, count=1)
     first = KERNEL_REPORT.search(console)
     if not first:
         return []
