@@ -80,8 +80,13 @@ u64 ReceiveContext::read_page(u64 offset) const {
 }
 
 void ReceiveContext::page_written(u64 offset, u64 value) {
-    if (!enabled_)
+    if (!enabled_) {
+        // The driver takes interrupts again just before it enables a context. It would raise them
+        // for ever if the old tail still showed.
+        if (offset == head_at)
+            tail_ = head();
         return;
+    }
     if (offset == head_at) {
         chip_.counters.count_doorbell(chip_.counters.cq_doorbells);
         if (head() >= queue_words() || head() % entry_words())

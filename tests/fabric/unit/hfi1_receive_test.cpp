@@ -128,6 +128,15 @@ TEST_F(Receiving, SequenceNumbersRunFromOneToThirteenAndRestartWithTheContext) {
     EXPECT_EQ(word_at(tail), entry_size / 4);
 }
 
+TEST_F(Receiving, ADisabledContextsTailFollowsItsHead) {
+    const u64 tail = reg::receive_pages.at(1, 0);
+    arrive(packet);
+    set(0, 0);
+    EXPECT_EQ(read(tail), entry_size / 4);
+    set_head(0);
+    EXPECT_EQ(read(tail), 0);
+}
+
 TEST_F(Receiving, AFullQueueDropsOrWaitsAsAsked) {
     for (unsigned count = 0; count < entries; ++count)
         EXPECT_TRUE(arrive(incoming({})));
