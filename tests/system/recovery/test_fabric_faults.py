@@ -86,12 +86,13 @@ def test_the_link_follows_the_broadcast_groups_qkey(fabric, subject, peer, mode)
 
 
 @pytest.mark.on(layouts.CONNECTED, layouts.HFI1_FAULTS)
-def test_a_link_starts_and_carries_flows_while_packets_are_lost(fabric, subject, peer, mode):
+def test_a_link_starts_and_carries_flows_while_packets_are_lost(fabric, subject, twin, mode):
+    """Not with stock, which loses a connection with each lost packet, until TCP all but stops."""
     subject.run("ip link set ib0 down")
     fabric.switch.set_loss(10)
     subject.run("ip link set ib0 up")
-    await_link(subject, peer)
-    with flows(subject, peer) as await_progress:
+    await_link(subject, twin)
+    with flows(subject, twin) as await_progress:
         await_progress()
     fabric.switch.set_loss(0)
     await_fresh_link(fabric, subject)
