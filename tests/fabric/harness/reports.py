@@ -14,7 +14,7 @@ KERNEL_REPORT = re.compile(
     )""",
     re.MULTILINE | re.VERBOSE,
 )
-# Debian's 6.1 gives this false alarm for rdmavt's first management packet, with any driver above it.
+# Debian's 6.1 gives this false alarm for rdmavt's first management packet, with any driver.
 RDMAVT_ALARM = re.compile(
     r"""\[\ cut\ here\ \].*\n .*field-spanning\ write.*"&wqe->wr"\ at\ \S*/rdmavt/qp\.c.*\n
         (?:.*\n)*? .*\[\ end\ trace""",

@@ -150,7 +150,8 @@ def test_each_connection_has_a_context_and_completes_on_its_cpu(fabric, subject,
     cpus = range(fabric.layout.cpus - 1, 0, -1)[:contexts]
     with provider_with(fabric, subject, f"krcvqs={contexts}"):
         for context, cpu in enumerate(cpus, FIRST_KERNEL_CONTEXT):
-            subject.run(f"echo {cpu} > /proc/irq/{interrupt_of(subject, context)}/smp_affinity_list")
+            irq = interrupt_of(subject, context)
+            subject.run(f"echo {cpu} > /proc/irq/{irq}/smp_affinity_list")
         # An interrupt moves only when it next fires.
         flood_connections(fabric, subject, peer)
         with kernel_log(subject) as lines, growth(receive_softirqs, subject) as softirqs:
