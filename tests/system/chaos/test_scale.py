@@ -33,6 +33,8 @@ PACKETS = 2000
 ICMP_RATE = "sysctl net.ipv4.icmp_msgs_per_sec"
 # A search through a list would be far beyond it.
 COST_TOLERANCE = 1.15
+# No packet gets through the driver for less.
+LEAST_COST = 50
 # The guest's other memory moves by less.
 MEMORY_NOISE_BYTES = 512 << 10
 
@@ -83,7 +85,7 @@ def assert_scales(guest, total, reach):
     first, second = (after - before for before, after in itertools.pairwise(memory))
     print(f"instructions per packet: {few_cost:.0f} with a tenth, {many_cost:.0f} with {total}")
     print(f"bytes for each: {first / (total - half):.0f}, then {second / (total - half):.0f}")
-    assert 0 < many_cost < COST_TOLERANCE * few_cost
+    assert LEAST_COST < many_cost < COST_TOLERANCE * few_cost
     assert second < COST_TOLERANCE * first + MEMORY_NOISE_BYTES
 
 
@@ -94,6 +96,8 @@ def test_a_thousand_groups(fabric, subject, peer):
     def join(numbers):
         groups = list(map(group, numbers))
         subject.run(ip_batch(f"address add {each} dev ib0 autojoin" for each in groups))
+        # These routes would keep the packets from the driver.
+        subject.run("ip route flush table local root 239.0.0.0/8")
         joined = "grep -A3 ':f01:' /sys/kernel/debug/ipoib/ib0_mcg | grep -c 'complete: *yes'"
         subject.wait_until(f"(( $({joined}) == {numbers.stop} ))", PATIENCE_SECONDS)
         return groups
@@ -138,6 +142,8 @@ def test_two_hundred_connections_each_way(fabric, subject, peer):
     # Or more addresses would draw more answers.
     with changed(peer, f"{ICMP_RATE}=0", f"{ICMP_RATE}=1000"):
         assert_scales(subject, CONNECTIONS, connect)
+    # Stock has meanwhile closed those that it did not use.
+    subject.run(f"set -e; for n in {{0..{CONNECTIONS - 1}}}; do traffic udp 10.0.$n.1 0 1; done")
     statistics = ethtool_statistics(subject)
     assert statistics["cm_outgoing"] == statistics["cm_incoming"] == CONNECTIONS
 
