@@ -5,6 +5,7 @@
 
 namespace fabric::opa {
 
+// NOLINTNEXTLINE(performance-enum-size): it is a field of the packet
 enum class Attribute : u16 {
     notice = 0x02,
     node_description = 0x10,
