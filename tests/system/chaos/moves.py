@@ -7,7 +7,9 @@ An actor is a function that deals its moves, with their values drawn from `dice`
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
+from tests.fabric.harness import FabricError
 from tests.fabric.harness.guest import MODES
 from tests.fabric.harness.subnet_manager import DEFAULT_PARTITIONS
 from tests.system.support.hosts import address
@@ -186,6 +188,15 @@ def card(dice, fabric, subject):
         subject.card.crash()
         subject.wait_until("dmesg | grep -q 'mlx4_restart_one was ended'")
 
+    def fail_cq(direction):
+        """Another actor may just have replaced the queues."""
+        try:
+            subject.card.fail_cq(direction)
+        except FabricError as error:
+            if "pass traffic first" not in str(error):
+                raise
+            return str(error)
+
     # The longer stall wakes the watchdog.
     yield spell("stall", dice.choice((1, 8)), stall(True), stall(False))
     if fabric.layout.card.omni_path:
@@ -194,7 +205,7 @@ def card(dice, fabric, subject):
         return
     yield Move("qp-error", subject.card.fail_qps)
     for direction in ("send", "receive"):
-        yield Move(f"cq-error {direction}", lambda which=direction: subject.card.fail_cq(which))
+        yield Move(f"cq-error {direction}", partial(fail_cq, direction))
     yield Move("fatal", crash)
 
 
