@@ -30,7 +30,7 @@ class Counts:
     def collect(self, fabric: Fabric) -> None:
         """Leaves the guests without our driver. One that has crashed adds nothing."""
         for guest in fabric.guests:
-            if "ib_ipoib" in guest.host.our_modules and not guest.machine.problems():
+            if not guest.host.stock_ipoib and not guest.machine.problems():
                 packed = guest.run(f"rmmod ib_ipoib; gzip -1 < {DUMP_PATH} | base64")
                 self.add(gzip.decompress(base64.b64decode(packed)))
 

@@ -43,7 +43,7 @@ def _layout_of(item):
 
 def _needs_our_driver_in_vain(item):
     hosts = layouts.BY_NAME[_layout_of(item)].hosts if _layout_of(item) else ()
-    stock = any(host.name == "subject" and "ib_ipoib" not in host.our_modules for host in hosts)
+    stock = any(host.name == "subject" and host.stock_ipoib for host in hosts)
     return stock and item.get_closest_marker("ours_only")
 
 

@@ -21,7 +21,7 @@ GROUPS = {4: "239.4.5.6", 6: "ff15::456"}
 @pytest.fixture
 def datagram_peer(subject, peer, family):
     """The peer's address, which the subject knows without the flag for connections."""
-    if subject.layout.card.omni_path and "ib_ipoib" not in subject.host.our_modules:
+    if subject.layout.card.omni_path and subject.host.stock_ipoib:
         pytest.skip("on hfi1, stock tells no sender that a datagram is too long")
     target = address(peer, family)
     entry = f"{target} lladdr 00{sysfs(peer, 'address')[2:]} dev ib0"

@@ -65,6 +65,10 @@ class Host:
     def our_modules(self) -> tuple[str, ...]:
         return DRIVERS[self.driver]
 
+    @property
+    def stock_ipoib(self) -> bool:
+        return "ib_ipoib" not in self.our_modules
+
 
 @dataclass(frozen=True)
 class Layout:

@@ -38,7 +38,7 @@ class Step:
 
 
 def driver_of(guest):
-    return "ours" if "ib_ipoib" in guest.host.our_modules else "stock"
+    return "stock" if guest.host.stock_ipoib else "ours"
 
 
 def each_with_other(fabric):

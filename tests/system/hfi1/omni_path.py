@@ -6,6 +6,7 @@ import contextlib
 import pytest
 
 from tests.fabric.harness import Host
+from tests.system.recovery.scenarios import child_address
 from tests.system.support import layouts
 from tests.system.support.hosts import await_link, changed, rejoin, sysfs
 from tests.system.support.statistics import card_statistics, growth
@@ -47,10 +48,6 @@ def in_mode(guest, mode):
 
 def child_name(key):
     return f"ib0.{key:04x}"
-
-
-def child_address(guest):
-    return f"203.0.113.{guest.layout.host_number(guest.host)}"
 
 
 def add_child(guest, key):

@@ -36,7 +36,7 @@ def equip(guest):
 
 
 def _add_ipv6_address(guest):
-    guest.add_ipv6_address(stock="ib_ipoib" not in guest.host.our_modules)
+    guest.add_ipv6_address(stock=guest.host.stock_ipoib)
 
 
 def await_reachable(sender, receiver):

@@ -73,7 +73,7 @@ def background_load(one, other):
 def await_traffic(guest, packets=200):
     count = "$(< /sys/class/net/ib0/statistics/rx_packets)"
     # Stock's totals miss what hfi1 accelerates.
-    if guest.layout.card.omni_path and "ib_ipoib" not in guest.host.our_modules:
+    if guest.layout.card.omni_path and guest.host.stock_ipoib:
         count = "$(awk '/^Ip: [0-9]/ { print $4 }' /proc/net/snmp)"
     guest.wait_until(f"(( {count} > {int(guest.run(f'echo {count}')) + packets} ))")
 
@@ -96,7 +96,7 @@ class Collector:
 
 def send_to_group(sender, receiver, group, count):
     """Returns the numbers that arrive."""
-    stock = "ib_ipoib" not in sender.host.our_modules
+    stock = sender.host.stock_ipoib
     with sender.allow_sending_to(group) if stock else contextlib.nullcontext():
         collector = Collector(receiver, group)
         sender.run(f"traffic probe {group} && traffic number {group} {count}")
