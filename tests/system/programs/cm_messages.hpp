@@ -37,6 +37,7 @@ struct Message {
     Kind kind() const { return Kind(get16(bytes, 16)); }
     u32 senders_id() const { return get32(body(), 0); }
     u32 receivers_id() const { return get32(body(), 4); }
+    void set_transaction(u64 id) { put64(bytes, 8, id); }
 
     // Of a reply.
     u32 qpn() const { return get24(body(), 12); }
@@ -46,7 +47,6 @@ struct Message {
 
 inline Message message(Kind kind, u32 own_id, u32 peers_id) {
     Message made{{1, management_class, class_version, send_method}};
-    put64(made.bytes, 8, own_id);
     put16(made.bytes, 16, u16(kind));
     put32(made.body(), 0, own_id);
     put32(made.body(), 4, peers_id);

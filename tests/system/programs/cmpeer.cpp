@@ -38,9 +38,11 @@ public:
         checked(ioctl(file_, IB_USER_MAD_REGISTER_AGENT2, &agent_), "is ib_cm loaded? registering");
     }
 
-    void send(const Message& message) const {
+    void send(const Message& message) {
         constexpr u32 general_services_qkey = 0x80010000;
         Packet packet{{}, message};
+        // ib_umad refuses the transaction of a send whose completion it has not yet seen.
+        packet.message.set_transaction(++sent_);
         packet.header.id = agent_.id;
         packet.header.qpn = htobe32(agent_.qpn);
         packet.header.qkey = htobe32(general_services_qkey);
@@ -86,6 +88,7 @@ private:
     int file_;
     u16 peers_lid_;
     ib_user_mad_reg_req2 agent_{};
+    u64 sent_ = 0;
 };
 
 void print_answer(const Message& answer) {
