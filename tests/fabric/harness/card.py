@@ -4,7 +4,7 @@
 import socket
 import threading
 
-from .errors import FabricError
+from .errors import FabricError, FaultRefused
 
 DIRECTIONS = ("send", "receive")
 FEATURES = ("hashing", "tx-checksum", "rx-checksum", "lso", "none")
@@ -45,5 +45,7 @@ class Card:
                 answer = self._control.recv(ANSWER_BYTES).decode()
         except ConnectionError:
             answer = ""
+        if not answer:
+            raise FabricError(f"{self._name}'s card: the guest has stopped")
         if answer != "ok":
-            raise FabricError(f"{self._name}'s card: {answer or 'the guest has stopped'}")
+            raise FaultRefused(f"{self._name}'s card: {answer}")

@@ -4,3 +4,7 @@
 
 class FabricError(Exception):
     """A failure whose message is all that a user needs."""
+
+
+class FaultRefused(FabricError):
+    """A card does not have that fault, or has nothing that it could strike."""

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from tests.fabric.harness import FabricError
+from tests.fabric.harness.errors import FaultRefused
 from tests.fabric.harness.guest import MODES
 from tests.fabric.harness.subnet_manager import DEFAULT_PARTITIONS
 from tests.system.support.hosts import address
@@ -188,14 +188,12 @@ def card(dice, fabric, subject):
         subject.card.crash()
         subject.wait_until("dmesg | grep -q 'mlx4_restart_one was ended'")
 
-    def fail_cq(direction):
-        """Another actor may just have replaced the queues."""
+    def strike(fault, *arguments):
+        """Another actor may just have taken the queues away."""
         try:
-            subject.card.fail_cq(direction)
-        except FabricError as error:
-            if "pass traffic first" not in str(error):
-                raise
-            return str(error)
+            fault(*arguments)
+        except FaultRefused as refusal:
+            return str(refusal)
 
     # The longer stall wakes the watchdog.
     yield spell("stall", dice.choice((1, 8)), stall(True), stall(False))
@@ -203,9 +201,9 @@ def card(dice, fabric, subject):
         yield spell("congestion", 1 + moment(dice), congest(True), congest(False))
         yield Move("fatal", subject.card.crash)
         return
-    yield Move("qp-error", subject.card.fail_qps)
+    yield Move("qp-error", partial(strike, subject.card.fail_qps))
     for direction in ("send", "receive"):
-        yield Move(f"cq-error {direction}", partial(fail_cq, direction))
+        yield Move(f"cq-error {direction}", partial(strike, subject.card.fail_cq, direction))
     yield Move("fatal", crash)
 
 
