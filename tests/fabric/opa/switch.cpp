@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "opa/switch.hpp"
 
+#include "ib/directed_route.hpp"
+
 namespace fabric::opa {
 
 Switch::Switch(Wiring& wiring, u8 ports) : wiring_(wiring) {
@@ -45,7 +47,6 @@ void Switch::output(u8 port, const Frame& frame, const Packet& packet) {
         wiring_.send(port, frame_message(frame));
 }
 
-// At hop 0 a directed request came here by LID, and its directed part starts at this switch.
 void Switch::manage(u8 arrival, const Packet& packet) {
     const size_t size = packet.payload.size();
     if (!packet.is_datagram() || size < Smp::common_size || size > Smp::max_size)
@@ -57,28 +58,22 @@ void Switch::manage(u8 arrival, const Packet& packet) {
         trap_pending_ &= smp.transaction() != trap_id_;
         return;
     }
-    if (!smp.is_directed())
-        return answer(arrival, packet, smp);
-    if (smp.hop_count() > Smp::max_hops || smp.hop() > smp.hop_count())
-        return;
-    if (smp.returning())
-        return route_back(packet, smp);
-    if (smp.hop())
-        smp.return_port(smp.hop()) = arrival;
-    if (smp.hop() == smp.hop_count())
-        return answer(arrival, packet, smp);
-    const u8 port = smp.outward_port(++smp.hop());
-    send_directed(port, packet, smp);
+    if (smp.is_directed())
+        route(arrival, packet, smp);
+    else
+        answer(arrival, packet, smp);
 }
 
-void Switch::route_back(const Packet& packet, Smp& smp) {
-    if (!smp.hop())
-        return;
-    if (--smp.hop())
-        return send_directed(smp.return_port(smp.hop()), packet, smp);
-    Packet by_lid = packet;
-    by_lid.dlid = smp.route_source_lid();
-    send_by_lid(by_lid, smp);
+void Switch::route(u8 arrival, Packet packet, Smp& smp) {
+    const NextHop next = take_hop(smp, arrival);
+    if (next.way == NextHop::Way::own_agent) {
+        answer(arrival, packet, smp);
+    } else if (next.way == NextHop::Way::port) {
+        send_directed(next.port, packet, smp);
+    } else if (next.way == NextHop::Way::source_lid) {
+        packet.dlid = smp.route_source_lid();
+        send_by_lid(packet, smp);
+    }
 }
 
 void Switch::answer(u8 arrival, Packet request, Smp& smp) {

@@ -25,7 +25,7 @@ private:
     void output(u8 port, const Frame&, const Packet&);
 
     void manage(u8 arrival, const Packet&);
-    void route_back(const Packet&, Smp&);
+    void route(u8 arrival, Packet, Smp&);
     void answer(u8 arrival, Packet request, Smp&);
     void send_directed(u8 port, Packet, const Smp&);
     void send_by_lid(Packet, const Smp&);

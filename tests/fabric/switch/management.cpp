@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 // The switch's port 0: directed routes, its agents and its trap.
+#include "ib/directed_route.hpp"
 #include "switch/switch.hpp"
 
 namespace fabric {
@@ -28,13 +29,8 @@ void Switch::manage(u8 arrival, const Packet& packet) {
         return;
     Mad mad(packet.payload);
     if (mad.management_class() == MadClass::directed_route) {
-        if (!packet.is_management() || mad.hop_count() > Mad::max_hops ||
-            mad.hop() > mad.hop_count())
-            return;
-        if (mad.returning())
-            route_back(packet, mad);
-        else
-            route_outward(arrival, packet, mad);
+        if (packet.is_management())
+            route(arrival, packet, mad);
     } else if (mad.method() == MadMethod::trap_repress) {
         trap_pending_ &= mad.transaction() != trap_id_;
     } else {
@@ -42,32 +38,19 @@ void Switch::manage(u8 arrival, const Packet& packet) {
     }
 }
 
-// At hop 0 the request came here by LID, and its directed part starts at this switch.
-void Switch::route_outward(u8 arrival, const Packet& packet, Mad& mad) {
-    if (mad.hop())
-        mad.return_port(mad.hop()) = arrival;
-    if (mad.hop() == mad.hop_count())
-        return answer(arrival, packet, mad);
-    const u8 port = mad.outward_port(++mad.hop());
-    pass_on(port, packet, mad);
-}
-
-void Switch::route_back(const Packet& packet, Mad& mad) {
-    if (!mad.hop())
-        return;
-    if (--mad.hop())
-        return pass_on(mad.return_port(mad.hop()), packet, mad);
-    Packet by_lid = packet;
-    by_lid.slid = management_port().lid();
-    by_lid.dlid = mad.route_source_lid();
-    by_lid.payload = mad.bytes;
-    send_by_lid(by_lid);
-}
-
-void Switch::pass_on(u8 port, Packet packet, const Mad& mad) {
-    packet.slid = packet.dlid = permissive_lid;
+void Switch::route(u8 arrival, Packet packet, Mad& mad) {
+    const NextHop next = take_hop(mad, arrival);
     packet.payload = mad.bytes;
-    output(port, packet, packet.encode());
+    if (next.way == NextHop::Way::own_agent) {
+        answer(arrival, packet, mad);
+    } else if (next.way == NextHop::Way::port) {
+        packet.slid = packet.dlid = permissive_lid;
+        output(next.port, packet, packet.encode());
+    } else if (next.way == NextHop::Way::source_lid) {
+        packet.slid = management_port().lid();
+        packet.dlid = mad.route_source_lid();
+        send_by_lid(packet);
+    }
 }
 
 void Switch::answer(u8 arrival, const Packet& request, Mad& mad) {

@@ -43,9 +43,7 @@ private:
     void link_changed();
 
     void manage(u8 arrival, const Packet&);
-    void route_outward(u8 arrival, const Packet&, Mad&);
-    void route_back(const Packet&, Mad&);
-    void pass_on(u8 port, Packet, const Mad&);
+    void route(u8 arrival, Packet, Mad&);
     void answer(u8 arrival, const Packet& request, Mad&);
     MadStatus access(u8 arrival, Mad&);
 
