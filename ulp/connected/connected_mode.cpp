@@ -80,17 +80,19 @@ void ConnectedMode::moderate(Moderation moderation) {
     endpoint_.agenda.mark(stale::kModeration);
 }
 
-Result<> ConnectedMode::enter(const Identity& identity, Qpn qpn) {
+Result<> ConnectedMode::start(const Identity& identity, Qpn qpn) {
     endpoint_.terms.datagram_qpn = qpn;
     endpoint_.identity = identity;
     for (const Box<Lane>& lane : endpoint_.lanes)
         lane->napi().enable();
-    return listener_.open(max_connections_);
+    const Result<> opened = listener_.open(max_connections_);
+    if (!opened)
+        stop();
+    return opened;
 }
 
 // Every QP goes, and each shared queue with its last, so no buffer needs waiting for.
-void ConnectedMode::leave() {
-    peers_.close();
+void ConnectedMode::stop() {
     listener_.close();
     for (const Box<Lane>& lane : endpoint_.lanes)
         lane->napi().disable();

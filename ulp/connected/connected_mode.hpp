@@ -46,8 +46,11 @@ public:
     Peers& peers() { return peers_; }
 
 private:
-    Result<> enter(const Identity& identity, Qpn qpn) override;
-    void leave() override;
+    Result<> start(const Identity& identity, Qpn qpn) override;
+    void pause() override { peers_.close(); }
+    // The peers would not have heard a goodbye at the pause, and would now wait out their retries.
+    void resume() override { listener_.forget_all(); }
+    void stop() override;
     void finish_run(u32 stale, bool joined) override;
 
     Result<> create_lanes(const Config& config);

@@ -147,6 +147,10 @@ Result<> Controller::carry_out(LinkState::Step step, Rtnl rtnl) {
     case LeaveSubnet:
         leave_subnet();
         return {};
+    case StopServing:
+        if (service_)
+            service_->stop();
+        return {};
     case StopQueues:
         stop_queues();
         return {};
@@ -171,8 +175,12 @@ void Controller::stop_queues() {
 Result<> Controller::enter_subnet() {
     subnet_.identity = link_.identity;
     Result<> entered = directory_.open();
-    if (entered && service_)
-        entered = service_->enter(link_.identity, subnet_.data_path.qpn());
+    if (entered && service_) {
+        if (link_.serving)
+            service_->resume();
+        else
+            entered = service_->start(link_.identity, subnet_.data_path.qpn());
+    }
     if (!entered)
         leave_subnet();
     return entered;
@@ -182,7 +190,7 @@ Result<> Controller::enter_subnet() {
 void Controller::leave_subnet() {
     report(false);
     if (service_)
-        service_->leave();
+        service_->pause();
     directory_.close();
 }
 

@@ -19,9 +19,18 @@ struct Identity {
 };
 
 struct LinkState {
-    enum class Step { None, LeaveSubnet, StopQueues, Readdress, StartQueues, EnterSubnet };
-    static constexpr const char* kStepNames[] = {"none",      "leave-subnet", "stop-queues",
-                                                 "readdress", "start-queues", "enter-subnet"};
+    enum class Step {
+        None,
+        LeaveSubnet,
+        StopServing,
+        StopQueues,
+        Readdress,
+        StartQueues,
+        EnterSubnet
+    };
+    static constexpr const char* kStepNames[] = {"none",        "leave-subnet", "stop-serving",
+                                                 "stop-queues", "readdress",    "start-queues",
+                                                 "enter-subnet"};
 
     // What is wanted, and what has happened.
     bool up = false;
@@ -35,6 +44,7 @@ struct LinkState {
     bool running = false;
     u16 pkey_index = 0;
     bool on_subnet = false;
+    bool serving = false;  // from the first entry, for as long as the address stays
 
     // An interface whose key has gone keeps its old name for the partition.
     constexpr Identity offered_identity() const { return Identity::of(port, identity.pkey); }
@@ -47,6 +57,8 @@ struct LinkState {
                                            identity.pkey != offered.pkey);
         if (on_subnet && (must_stop || bounced || !reachable || identity != offered))
             return Step::LeaveSubnet;
+        if (serving && (must_stop || identity != offered))
+            return Step::StopServing;
         if (must_stop)
             return Step::StopQueues;
         if (identity != offered)
@@ -66,6 +78,9 @@ struct LinkState {
         case Step::LeaveSubnet:
             on_subnet = false;
             break;
+        case Step::StopServing:
+            serving = false;
+            break;
         case Step::StopQueues:
             running = false;
             break;
@@ -78,7 +93,7 @@ struct LinkState {
             pkey_index = port.pkey_index;
             break;
         case Step::EnterSubnet:
-            on_subnet = true;
+            on_subnet = serving = true;
             bounced = false;
             break;
         }

@@ -9,9 +9,12 @@ namespace ipoib {
 // All of these run in the control context.
 class Service {
 public:
-    virtual Result<> enter(const Identity& identity, Qpn qpn) = 0;
-    // Also undoes a failed enter().
-    virtual void leave() = 0;
+    // With the first entry to the subnet under this address. A failure leaves it stopped.
+    virtual Result<> start(const Identity& identity, Qpn qpn) = 0;
+    // Lets go of the subnet's paths. resume() or stop() follows.
+    virtual void pause() = 0;
+    virtual void resume() = 0;
+    virtual void stop() = 0;
     // Ends each run. `joined` is whether the link can carry packets.
     virtual void finish_run(u32 stale, bool joined) = 0;
 

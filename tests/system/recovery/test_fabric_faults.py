@@ -7,9 +7,14 @@ from tests.system.recovery import scenarios
 from tests.system.recovery.checks import await_fresh_link, survive
 from tests.system.recovery.flows import flows
 from tests.system.support import layouts
-from tests.system.support.connections import DATAGRAM_MTU, untroubled
+from tests.system.support.connections import (
+    DATAGRAM_MTU,
+    await_statistic,
+    close_all_connections,
+    untroubled,
+)
 from tests.system.support.hosts import await_link, sysfs
-from tests.system.support.statistics import card_statistics, growth
+from tests.system.support.statistics import card_statistics, ethtool_statistics, growth
 from tests.system.support.traffic import Collector, inject, udp_frame
 
 pytestmark = [pytest.mark.slow, pytest.mark.on(layouts.CONNECTED)]
@@ -38,6 +43,16 @@ def test_flows_resume(fabric, subject, mode, name):
 )
 def test_flows_resume_on_omni_path(fabric, subject, mode, name):
     survive(fabric, subject, name)
+
+
+@pytest.mark.ours_only
+def test_a_host_that_returns_says_which_connections_it_lost(fabric, subject, twin, connected):
+    close_all_connections(fabric)
+    twin.wait_until(f"ping -c 1 -W 1 {subject.address}")
+    with growth(ethtool_statistics, twin) as grown, scenarios.pulled_cable(fabric, subject):
+        await_statistic(twin, "cm_outgoing", "== 0")
+    assert grown["cm_disconnects"] > 0 and grown["cm_idle_closes"] == grown["cm_errors"] == 0
+    await_fresh_link(fabric, subject)
 
 
 @pytest.mark.on(layouts.CONNECTED, layouts.HFI1_FAULTS)

@@ -32,7 +32,8 @@ def test_the_tracepoint_follows_each_machine(subject, peer, connected):
     def states(machine, whom):
         return " ".join(re.findall(rf"ipoib_state: ib0 {machine} {whom} (\S+)", trace))
 
-    assert states("link", gid(subject)) == "leave-subnet stop-queues start-queues enter-subnet"
+    steps = "leave-subnet stop-serving stop-queues start-queues enter-subnet"
+    assert states("link", gid(subject)) == steps
     assert states("group", BROADCAST_MGID).endswith("joining member")
     assert "querying resolved" in states("path", gid(peer))
     assert "resolving connecting established" in states("outgoing", gid(peer))
