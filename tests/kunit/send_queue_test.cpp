@@ -93,6 +93,22 @@ void byte_limits_hold_the_queue_until_the_card_is_done(kunit* test) {
     EXPECT(!netif_xmit_stopped(&sender->rig().queue()));
 }
 
+void byte_limits_forget_what_a_failed_card_kept(kunit* test) {
+    const Box<Sender> sender = ASSERT_OK(Sender::create());
+    Rig& rig = sender->rig();
+    sender->send(kLong);
+    sender->fake->adapter.stuck = true;
+    rig.path->stop();
+    {
+        const RtnlGuard rtnl;
+        rig.path->release_card();
+        sender->fake->adapter.stuck = false;
+        ASSERT_OK(rig.path->repair());
+    }
+    ASSERT_OK(rig.open_path());
+    EXPECT(!netif_xmit_stopped(&rig.queue()));
+}
+
 void any_mix_of_sends_and_completions_ends_with_the_queue_awake(kunit* test) {
     const Box<Sender> sender = ASSERT_OK(Sender::create());
     Random random{2};
@@ -185,6 +201,7 @@ SUITE(ipoib_send_queue, CASE(only_a_lone_short_frame_goes_inline),
       CASE(a_full_ring_stops_the_queue_and_completions_alone_wake_it),
       CASE(a_stalled_queue_stops_for_the_watchdog_though_it_has_room),
       CASE(byte_limits_hold_the_queue_until_the_card_is_done),
+      CASE(byte_limits_forget_what_a_failed_card_kept),
       CASE(any_mix_of_sends_and_completions_ends_with_the_queue_awake),
       CASE(empty_fragments_are_left_out),
       CASE(an_address_handle_is_in_use_until_its_send_completes),

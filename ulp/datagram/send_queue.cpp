@@ -33,6 +33,7 @@ Result<> SendQueue::start(ib_qp& qp, LinkParameters link) {
     completions_.napi().enable();
     const TxQueueGuard no_transmit{queue_};
     record_.live = this;
+    netdev_tx_reset_queue(&queue_);
     netif_tx_wake_queue(&queue_);
     return {};
 }
@@ -54,8 +55,6 @@ void SendQueue::halt() {
 void SendQueue::release_buffers() {
     completions_.discard_all();
     ring_.release();
-    const TxQueueGuard no_transmit{queue_};
-    netdev_tx_reset_queue(&queue_);
 }
 
 void SendQueue::set_link(LinkParameters link) {
@@ -157,7 +156,9 @@ void SendQueue::stop_if_stalled() {
     const TxQueueGuard no_transmit{queue_};
     if (record_.live != this)
         return;
-    const auto stalled = [this] { return ring_.completed() == completed_at_last_look_; };
+    const auto stalled = [this] {
+        return ring_.awaits_completion() && ring_.completed() == completed_at_last_look_;
+    };
     if (stalled() && !netif_tx_queue_stopped(&queue_) && !progress_timer_.running()) {
         netif_tx_stop_queue(&queue_);
         smp_mb();  // as in stop_if_full()

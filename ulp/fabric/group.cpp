@@ -13,14 +13,15 @@ constexpr u8 kMaxWarnings = 20;
 bool Group::react(u32 events) {
     using enum GroupState::Event;
     state_.broadcast = is_broadcast();
+    // First, because a refusal makes us forget a group that has no listener.
+    if (events & kListeners)
+        advance(listed_in_pass ? Listen : Unlisten);
     if (events & kNews)
         read_news();
     if (events & kOutdated)
         advance(Outdated);
     if (events & kTraffic)
         advance(Traffic);
-    if (events & kListeners)
-        advance(listed_in_pass ? Listen : Unlisten);
     if ((events & kDue) && !timer_running())
         advance(Due);
     return state_.watches_traffic();

@@ -280,6 +280,8 @@ void Interface::suspend() {
 void Interface::resume() {
     netif_device_attach(&dev_);
     controller_->set_suspended(false);
+    // The core refuses a new MTU for a device that is not present.
+    ask_for_rtnl();
 }
 
 void Interface::ask_for_rtnl() {
