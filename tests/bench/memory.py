@@ -57,7 +57,7 @@ def interface_samples(rig: Rig) -> Samples:
             time.sleep(REST_SECONDS)
         samples[stage] = _freed_by_unloading(rig)
     for stage in (UNCONNECTED, CONNECTED):
-        rig.sender.run("ip neighbour flush dev ib0")
+        rig.sender.forget_neighbours()
         rig.receiver.run(rig.load_command(rig.receiver))
         rig.receiver.bring_up_interfaces()
         rig.receiver.set_mode("connected")

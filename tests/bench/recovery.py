@@ -47,7 +47,7 @@ def stage(fabric: Fabric, victim: Guest, scenario: Scenario, patience: int) -> f
             seconds = seconds_until_traffic(fabric, address, patience)
     if seconds == math.inf:
         reload_in_same_mode(victim)
-        fabric.on_each(lambda guest: guest.run("ip neighbour flush dev ib0"))
+        fabric.on_each(lambda guest: guest.forget_neighbours())
     return seconds
 
 

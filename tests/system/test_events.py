@@ -31,7 +31,7 @@ def test_resolved_peers_talk_without_a_subnet_manager(fabric, subject, peer):
     assert sysfs(subject, "carrier") == "1"
     fabric.subnet_manager.start()
     # Neighbour discovery needs the groups, which the new manager has to be told of.
-    fabric.on_each(lambda guest: guest.run("ip neighbour flush dev ib0"))
+    fabric.on_each(lambda guest: guest.forget_neighbours())
     await_link(subject, peer)
 
 

@@ -124,7 +124,7 @@ def test_all_driver_kinds_talk_to_each_other(fabric, family):
 def test_the_first_packet_to_a_neighbour_waits_for_its_address(pair, family):
     sender, receiver = pair
     for guest in pair:
-        guest.run("ip neighbour flush dev ib0")
+        guest.forget_neighbours()
     assert " 1 received" in sender.run(f"ping -c 1 -W 30 {address(receiver, family)}")
     neighbour = sender.run(f"ip neighbour show {address(receiver, family)}")
     assert sysfs(receiver, "address") in neighbour

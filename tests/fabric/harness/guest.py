@@ -90,6 +90,10 @@ class Guest:
             self.run(f"ip address replace {address}/24 dev {name} && ip link set {name} up")
             self.await_carrier(name)
 
+    def forget_neighbours(self) -> None:
+        """Under traffic new entries may come as fast as `ip` removes them, until it gives up."""
+        self.run("said=$(ip neighbour flush dev ib0) || [[ $said == *'Flush not complete'* ]]")
+
     def add_ipv6_address(self, stock: bool) -> None:
         commands = [f"ip address replace {self.ipv6_address}/64 dev ib0 nodad"]
         # To solicit neighbours; see allow_sending_to().

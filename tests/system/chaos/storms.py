@@ -7,7 +7,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 from tests.fabric.harness.subnet_manager import DEFAULT_PARTITIONS
-from tests.system.chaos.audit import nothing_leaked
+from tests.system.chaos.audit import nothing_leaked, sparing_the_dma_checker
 from tests.system.chaos.load import checked_load, intact_messages
 from tests.system.chaos.moves import ACTORS, moment
 from tests.system.support.connections import FORGET_PATH_MTUS, set_modes
@@ -74,6 +74,7 @@ def chaos(fabric, subject):
     # Or a child would answer for its parent's address.
     with changed(subject, f"echo 1 > {ARP_IGNORE}", f"echo 0 > {ARP_IGNORE}"):
         with nothing_leaked(fabric, subject), checked_load(subject, others):
-            yield storm
+            with sparing_the_dma_checker(subject):
+                yield storm
     fabric.subnet_manager.apply_partitions(DEFAULT_PARTITIONS)
     set_modes(fabric, dict.fromkeys(fabric.guests, "datagram"))

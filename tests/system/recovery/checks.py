@@ -23,7 +23,7 @@ def self_test_failures(guest, name="ib0"):
 
 def await_fresh_link(fabric, guest):
     """Finding neighbours anew needs the broadcast group and IPv6's groups."""
-    fabric.on_each(lambda each: each.run("ip neighbour flush dev ib0"))
+    fabric.on_each(lambda guest: guest.forget_neighbours())
     await_link(guest, fabric.guests[0])
 
 

@@ -77,7 +77,7 @@ def test_groups_follow_a_new_key_in_the_first_place(fabric, subject, twin, datag
     scenarios.add_partitions(fabric, FIRST_PLACE)
     for guest in (subject, twin):
         guest.wait_until("grep -q 0x8005 /sys/class/net/ib0/pkey")
-        guest.run("ip neighbour flush dev ib0")
+        guest.forget_neighbours()
     await_link(subject, twin)
     twin.run(f"traffic probe {group} && traffic number {group} 10")
     assert collector.numbers() == list(range(10))

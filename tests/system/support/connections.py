@@ -43,7 +43,7 @@ def close_all_connections(fabric):
 
     def close(guest):
         guest.set_mode("datagram")
-        guest.run("ip neighbour flush dev ib0")
+        guest.forget_neighbours()
 
     fabric.on_each(close)
     fabric.on_each(await_no_connections)

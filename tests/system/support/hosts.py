@@ -53,7 +53,7 @@ def rejoin(fabric, guest):
     """Configures a guest's new interface. Its QPN may be new too, so its peers forget it."""
     guest.bring_up_interfaces()
     _add_ipv6_address(guest)
-    fabric.on_each(lambda each: each.run("ip neighbour flush dev ib0"))
+    fabric.on_each(lambda guest: guest.forget_neighbours())
     await_link(guest, fabric.guests[0])
 
 
