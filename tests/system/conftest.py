@@ -74,7 +74,10 @@ def fabric(request, shared_fabric):
     """A test that passes must leave the guests as it found them. One that fails need not."""
     layout = layouts.BY_NAME[request.param]
     if driver := request.config.getoption("driver"):
-        hosts = [Host(host.name, driver) if host.our_modules else host for host in layout.hosts]
+        hosts = [
+            Host(host.name, driver, kernel=host.kernel) if host.our_modules else host
+            for host in layout.hosts
+        ]
         layout = dataclasses.replace(layout, hosts=tuple(hosts))
     running = shared_fabric.acquire(layout)
     yield running
