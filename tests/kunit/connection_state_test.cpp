@@ -153,6 +153,11 @@ void receive_memory_stays_within_stocks_for_any_number_of_cores(kunit* test) {
     EXPECT_EQ(MemoryPlan::of(512, 1024, 8).shared_queues, 4);
 }
 
+void a_small_queue_size_gives_the_buffers_that_it_names(kunit* test) {
+    EXPECT_EQ(MemoryPlan::of(16, 4096, 4).depth, 16);
+    EXPECT_EQ(MemoryPlan::of(64, 256, 4).depth, 48);
+}
+
 void the_extreme_queue_sizes_have_a_plan(kunit* test) {
     const MemoryPlan least = MemoryPlan::of(2, 8, 4);
     EXPECT_EQ(least.shared_queues, 1);
@@ -174,6 +179,7 @@ SUITE(ipoib_connection_state, CASE(outgoing::traffic_opens_one_connection),
       CASE(incoming::closing_waits_for_the_last_buffer_but_not_for_ever),
       CASE(incoming::a_vanished_peers_connection_is_reaped),
       CASE(receive_memory_stays_within_stocks_for_any_number_of_cores),
+      CASE(a_small_queue_size_gives_the_buffers_that_it_names),
       CASE(the_extreme_queue_sizes_have_a_plan));
 
 }  // namespace

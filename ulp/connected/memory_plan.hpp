@@ -13,8 +13,8 @@ constexpr u32 kMessageSize = 65536;
 constexpr u32 kMaxChunks = kMessageSize / kChunkSize;
 static_assert(kMaxChunks > 0);
 
-// The whole stays within what stock holds for the same recv_queue_size, however many cores share
-// it.
+// From the default recv_queue_size up, the whole stays within what stock holds, however many cores
+// share it.
 struct MemoryPlan {
     static constexpr u32 kMaxSharedQueues = 4;
     // The least that still lets buffers return in full chains.
@@ -47,8 +47,10 @@ struct MemoryPlan {
         const u32 spare = min(share / 10 * 3 / kChunkSize, kSpareChunks);
         const u32 cache = min(spare, kPoolCache);
         const u32 pool = (spare + cache) * kChunkSize;
+        // With fewer, the peers that retry quickly would starve those that cannot.
+        const u32 least_depth = min(queue_size, kShallowest);
         // The queues share one pool, and so one cache.
-        return {queues, max((share - min(share, pool)) / kMessageSize, 2U),
+        return {queues, max((share - min(share, pool)) / kMessageSize, least_depth),
                 queues * (spare + cache) - cache};
     }
 };
