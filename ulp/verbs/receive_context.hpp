@@ -10,6 +10,7 @@ namespace ipoib {
 // the wanted context. Others draw too, so it may have to settle for another.
 inline Result<OwnedQp> create_qp_on_context(const Port& port, const ib_qp_init_attr& attr,
                                             u32 wanted) {
+    const u32 most_draws = port.receive_contexts() ? 2 * port.extensions().receive_contexts() : 1;
     for (u32 draws = 1;; ++draws) {
         ib_qp_init_attr copy = attr;
         OwnedQp qp = TRY(OwnedQp::adopt(ib_create_qp(&port.pd(), &copy)));
@@ -18,7 +19,7 @@ inline Result<OwnedQp> create_qp_on_context(const Port& port, const ib_qp_init_a
         Result<ib_ext_receive_context> context = port.extensions().receive_context_of(*qp);
         if (!context)
             return qp;
-        if (context.take().index == wanted || draws == 2 * port.extensions().receive_contexts()) {
+        if (context.take().index == wanted || draws >= most_draws) {
             port.extensions().notify_on_arrival(*qp);
             return qp;
         }
