@@ -3,7 +3,7 @@
 
 import contextlib
 
-from tests.system.support.hosts import changed, rejoin
+from tests.system.support.hosts import rejoin
 from tests.system.support.leaks import VERBS_OBJECTS, leaked_memory
 
 DMA_MAPPINGS = "/sys/kernel/debug/dma-api/dump"
@@ -11,13 +11,6 @@ DMA_MAPPINGS = "/sys/kernel/debug/dma-api/dump"
 
 def load_command(guest):
     return f"modprobe ib_ipoib {' '.join(guest.host.parameters)}"
-
-
-def sparing_the_dma_checker(guest):
-    """From failslab. It keeps its records in a radix tree, and ends if that cannot grow."""
-    marks = "/sys/kernel/debug/failslab/cache-filter /sys/kernel/slab/*/failslab"
-    spare = "echo 0 > /sys/kernel/slab/radix_tree_node/failslab"
-    return changed(guest, f"echo 1 | tee {marks} && {spare}", f"echo 0 | tee {marks}")
 
 
 def _verbs_objects(guest):

@@ -7,9 +7,10 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 from tests.fabric.harness.subnet_manager import DEFAULT_PARTITIONS
-from tests.system.chaos.audit import nothing_leaked, sparing_the_dma_checker
+from tests.system.chaos.audit import nothing_leaked
 from tests.system.chaos.load import checked_load, intact_messages
 from tests.system.chaos.moves import ACTORS, moment
+from tests.system.support.allocations import sparing_the_dma_checker
 from tests.system.support.connections import FORGET_PATH_MTUS, set_modes
 from tests.system.support.hosts import await_link, changed, rejoin
 from tests.system.support.traffic import transfer_both_ways

@@ -14,6 +14,7 @@ from tests.fabric.harness.steps import locked, step
 from tests.system.chaos.audit import load_command, nothing_leaked
 from tests.system.chaos.load import python
 from tests.system.support import layouts
+from tests.system.support.allocations import sleeping_allocations_fail
 from tests.system.support.hosts import changed
 
 pytestmark = [pytest.mark.ours_only, pytest.mark.on(layouts.SWEEPS)]
@@ -84,21 +85,6 @@ def test_each_call_that_the_driver_makes_may_fail(fabric, subject, peer):
             with changed(subject, f"insmod {modules}/failing.ko", "rmmod failing"):
                 rounds = sweep(subject, peer, modules / "ib_ipoib.ko", operation, "calls")
             assert {victim for _, victim in rounds} >= expected
-
-
-def sleeping_allocations_fail(subject):
-    """Of the slabs only kmalloc's: the checkers' own would multiply the rounds."""
-
-    def settings(on):
-        return (
-            "set -e; cd /sys/kernel/debug; "
-            "echo 0 | tee {failslab,fail_page_alloc}/verbose; "
-            f"echo {not on:d} | tee {{failslab,fail_page_alloc}}/ignore-gfp-wait "
-            "fail_page_alloc/min-order; "
-            f"echo {on:d} | tee failslab/cache-filter /sys/kernel/slab/kmalloc-*/failslab"
-        )
-
-    return changed(subject, settings(True), settings(False))
 
 
 def test_each_allocation_beneath_the_driver_may_fail(fabric, subject, peer):

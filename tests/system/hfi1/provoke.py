@@ -29,6 +29,15 @@ def failing(nth, call):
     return nth - left
 
 
+def failing_and_logging(nth, call):
+    """Also returns what the kernel logged meanwhile."""
+    with open("/dev/kmsg", "rb", buffering=0) as log:
+        os.set_blocking(log.fileno(), False)
+        log.seek(0, os.SEEK_END)
+        count = failing(nth, call)
+        return count, b"".join(iter(lambda: log.read(8192), None)).decode()
+
+
 def connect(address):
     sender = socket.socket(type=socket.SOCK_DGRAM | socket.SOCK_NONBLOCK)
     sender.connect((address, DISCARD_PORT))
@@ -57,43 +66,42 @@ def fail_descriptors(address, interface):
     sys.exit("no failure reached the descriptors")
 
 
-def fail_child(key):
-    """Fails in the middle of the first transmit ring."""
+def fail_child(key, phrase):
+    """Creates a child, failing ever later, until hfi1 logs the phrase."""
     files = Path("/sys/class/net/ib0")
-    for nth in range(300, 300 + TRIES):
-        failing(nth, lambda: (files / "create_child").write_text(key))
-        if not (child := files.with_name(f"ib0.{key[2:]}")).exists():
+    for nth in range(100, 1000, 37):
+        _, logged = failing_and_logging(nth, lambda: (files / "create_child").write_text(key))
+        if phrase in logged:
             return
-        subprocess.run(["ip", "link", "del", child.name], check=True)
+        if (child := files.with_name(f"ib0.{key[2:]}")).exists():
+            subprocess.run(["ip", "link", "del", child.name], check=True)
+    sys.exit(f"no failure made hfi1 say '{phrase}'")
 
 
 def fail_load(path, phrase):
     """Loads ib_ipoib, failing one allocation or another, until hfi1 logs the phrase."""
-    module, log = os.open(path, os.O_RDONLY), os.open("/dev/kmsg", os.O_RDONLY | os.O_NONBLOCK)
+    module = os.open(path, os.O_RDONLY)
 
     def load(nth):
         libc.syscall(SYS_DELETE_MODULE, b"ib_ipoib", 0)
-        os.lseek(log, 0, os.SEEK_END)
-        count = failing(nth, lambda: libc.syscall(SYS_FINIT_MODULE, module, b"", 0))
-        logged = b""
-        with contextlib.suppress(BlockingIOError):
-            while True:
-                logged += os.read(log, 8192)
-        return count, logged.decode()
+        return failing_and_logging(nth, lambda: libc.syscall(SYS_FINIT_MODULE, module, b"", 0))
 
-    # The transmit rings come just before, and take most of the allocations.
-    high, _ = load(MORE_THAN_ALL)
-    low = 0
-    while high - low > 1:
-        middle = (low + high) // 2
-        for nth in range(middle, middle + TRIES):
-            _, logged = load(nth)
+    # The transmit rings come just before. Walk into them, and then close in on their end.
+    total, _ = load(MORE_THAN_ALL)
+    step, nth, last_in_rings = total // 8, 0, None
+    while step and nth + step < total:
+        logged = ""
+        for attempt in range(TRIES):
+            logged += load(nth + step + attempt)[1]
             if phrase in logged:
                 return
-            early = "TX init" in logged or not Path("/sys/module/ib_ipoib").exists()
-            if early or "no interface" in logged:
+            if "TX init" in logged:
+                last_in_rings = nth + step
                 break
-        low, high = (middle, high) if early else (low, middle)
+        if last_in_rings in (None, nth + step):
+            nth += step
+        else:
+            step //= 2
     sys.exit(f"no failure made hfi1 say '{phrase}'")
 
 

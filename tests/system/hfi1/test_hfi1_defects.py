@@ -15,6 +15,7 @@ from tests.system.hfi1.omni_path import (
     children,
     reload_provider,
 )
+from tests.system.support.allocations import sleeping_allocations_fail
 from tests.system.support.hosts import await_link, changed, reload_driver, sysfs
 from tests.system.support.leaks import leaked_memory
 from tests.system.support.statistics import card_statistics, ethtool_statistics, growth
@@ -27,12 +28,9 @@ KEY = 0x8002
 CHILD = child_name(KEY)
 
 
-@pytest.fixture(autouse=True)
-def any_slab_may_fail_silently(subject):
-    subject.run(
-        "cd /sys/kernel/debug && "
-        "echo 0 | tee {failslab,fail_page_alloc}/verbose failslab/ignore-gfp-wait"
-    )
+def provoke_with_failures(guest, arguments):
+    with sleeping_allocations_fail(guest):
+        guest.run(f"{PROVOKE} {arguments}", timeout=600)
 
 
 @contextlib.contextmanager
@@ -97,7 +95,7 @@ def test_waiting_queues_wake_after_a_pulled_cable(fabric, few_descriptors, subje
 
 def test_a_packet_that_gets_no_descriptors_is_freed_once(subject, peer):
     with pinned_child(subject, peer) as destination:
-        subject.run(f"{PROVOKE} fail_descriptors {destination} {CHILD}")
+        provoke_with_failures(subject, f"fail_descriptors {destination} {CHILD}")
         subject.run(f"ip link del {CHILD}")
 
 
@@ -140,12 +138,11 @@ def test_a_packet_with_a_wrong_key_is_dropped(subject, peer, wrong):
 
 
 def test_a_failed_transmit_ring_leaks_nothing(subject):
-    subject.run(f"{PROVOKE} fail_child {KEY:#x}")
-    assert "TX init - failed" in subject.run("dmesg")
+    provoke_with_failures(subject, f"fail_child {KEY:#x} 'TX init - failed'")
     assert leaked_memory(subject) == ""
 
 
 def test_the_next_load_works_after_a_failed_receive_context(fabric, subject, peer):
-    subject.run(f"{PROVOKE} fail_load $(modinfo -n ib_ipoib) 'RX init - failed'", timeout=600)
+    provoke_with_failures(subject, "fail_load $(modinfo -n ib_ipoib) 'RX init - failed'")
     reload_driver(fabric, subject)
     await_recovery(subject, peer)
