@@ -3,6 +3,7 @@
 
 import argparse
 import math
+import statistics
 import time
 
 from tests.fabric.harness import Fabric, Guest, Host, Layout, running_fabric
@@ -51,6 +52,14 @@ def stage(fabric: Fabric, victim: Guest, scenario: Scenario, patience: int) -> f
     return seconds
 
 
+def median_seconds(fabric: Fabric, scenario: Scenario, options: argparse.Namespace) -> float:
+    """A lost ARP request costs a second, so one round says little. A dead link is tried once."""
+    rounds: list[float] = []
+    while len(rounds) < options.rounds and rounds != [math.inf]:
+        rounds.append(stage(fabric, fabric["victim"], scenario, options.patience))
+    return statistics.median(rounds)
+
+
 def measure(setup: Setup, options: argparse.Namespace) -> Times:
     hosts = tuple(Host(name, setup.driver, setup.parameters) for name in ("manager", "victim"))
     times = {}
@@ -58,7 +67,7 @@ def measure(setup: Setup, options: argparse.Namespace) -> Times:
         for mode in options.modes:
             for name in options.faults:
                 fabric.on_each(lambda guest: guest.set_mode(mode))
-                seconds = stage(fabric, fabric["victim"], SCENARIOS[name], options.patience)
+                seconds = median_seconds(fabric, SCENARIOS[name], options)
                 tell(f"{setup}, {mode}, {name}: {seconds:.1f} s")
                 times[name, mode] = seconds
     return times
@@ -86,6 +95,7 @@ def main() -> None:
     parser.add_argument("--ours", default=OURS, metavar=DRIVER_SYNTAX, help=f"default: {OURS}")
     parser.add_argument("--faults", nargs="+", choices=SCENARIOS, default=list(SCENARIOS))
     parser.add_argument("--modes", nargs="+", choices=MODES, default=MODES)
+    parser.add_argument("--rounds", type=positive, default=3, help="default: %(default)s")
     parser.add_argument(
         "--patience", type=positive, default=20, metavar="SECONDS", help="default: %(default)s"
     )
