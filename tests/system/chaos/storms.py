@@ -6,6 +6,7 @@ import random
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+from tests.fabric.harness import FabricError
 from tests.fabric.harness.subnet_manager import DEFAULT_PARTITIONS
 from tests.system.chaos.audit import nothing_leaked
 from tests.system.chaos.load import checked_load, intact_messages
@@ -16,6 +17,11 @@ from tests.system.support.hosts import await_link, changed, rejoin
 from tests.system.support.traffic import transfer_both_ways
 
 ARP_IGNORE = "/proc/sys/net/ipv4/conf/all/arp_ignore"
+# The log's end, and the stack of each task that cannot be interrupted.
+POST_MORTEM = (
+    "dmesg | tail -n 60; for task in $(grep -l '^State:.D' /proc/[0-9]*/status); do "
+    "cat ${task%status}{comm,stack}; done"
+)
 
 
 def plan(seed, fabric, subject):
@@ -64,9 +70,13 @@ def chaos(fabric, subject):
     def storm(seed):
         print(f"storm {seed}", flush=True)
         earlier = intact_messages(subject)
-        _rage(plan(seed, fabric, subject))
-        received = intact_messages(subject) - earlier
-        _calm(fabric, subject, others)
+        try:
+            _rage(plan(seed, fabric, subject))
+            received = intact_messages(subject) - earlier
+            _calm(fabric, subject, others)
+        except FabricError:
+            print(subject.attempt(POST_MORTEM).stdout, flush=True)
+            raise
         fabric.check()
         fabric.on_each(intact_messages)
         print(f"the link is back; the subject received {received} messages in the storm")
