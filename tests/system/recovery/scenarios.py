@@ -8,10 +8,12 @@ Its block begins as soon as the fabric is usable again. Leaving it restores the 
 import shlex
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 
 from tests.fabric.harness import Fabric, Guest
+from tests.fabric.harness.errors import FaultRefused
+from tests.fabric.harness.guest import AWAIT_SECONDS
 from tests.fabric.harness.subnet_manager import DEFAULT_PARTITIONS, SubnetManager
 
 PORT = "/sys/class/infiniband/*/ports/1"
@@ -186,15 +188,25 @@ def failed_qps(fabric: Fabric, victim: Guest) -> Iterator[None]:
     yield
 
 
+def _fail_next_cq(victim: Guest, direction: str) -> None:
+    """The one that was used last may have gone since, with its connection or its queues."""
+    deadline = time.monotonic() + AWAIT_SECONDS
+    while time.monotonic() < deadline:
+        with suppress(FaultRefused):
+            return victim.card.fail_cq(direction)
+        time.sleep(0.1)
+    victim.card.fail_cq(direction)
+
+
 @contextmanager
 def failed_send_cq(fabric: Fabric, victim: Guest) -> Iterator[None]:
-    victim.card.fail_cq("send")
+    _fail_next_cq(victim, "send")
     yield
 
 
 @contextmanager
 def failed_receive_cq(fabric: Fabric, victim: Guest) -> Iterator[None]:
-    victim.card.fail_cq("receive")
+    _fail_next_cq(victim, "receive")
     yield
 
 
