@@ -125,8 +125,10 @@ def test_idle_connections_are_closed_in_both_directions(fabric, subject, peer):
     await_link(subject, peer)
 
 
+@pytest.mark.ours_only
 @pytest.mark.on(*layouts.CONNECTED_KERNELS, *layouts.NO_SRQ, *layouts.HFI1_CONNECTED)
 def test_lowering_and_unloading_under_traffic_free_everything(fabric, subject, peer, twin):
+    """Stock warns of a CQ that is still in use, if it is unloaded while it opens a connection."""
     with background_load(subject, peer), background_load(subject, twin):
         await_traffic(subject)
         subject.run("ip link set ib0 down && ip link set ib0 up")
