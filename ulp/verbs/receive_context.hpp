@@ -10,12 +10,15 @@ namespace ipoib {
 // the wanted context. Others draw too, so it may have to settle for another.
 inline Result<OwnedQp> create_qp_on_context(const Port& port, const ib_qp_init_attr& attr,
                                             u32 wanted) {
-    const u32 most_draws = port.receive_contexts() ? 2 * port.extensions().receive_contexts() : 1;
-    for (u32 draws = 1;; ++draws) {
+    const auto draw = [&] {
         ib_qp_init_attr copy = attr;
-        OwnedQp qp = TRY(OwnedQp::adopt(ib_create_qp(&port.pd(), &copy)));
-        if (!port.receive_contexts())
-            return qp;
+        return OwnedQp::adopt(ib_create_qp(&port.pd(), &copy));
+    };
+    if (!port.receive_contexts())
+        return draw();
+    const u32 most_draws = 2 * port.extensions().receive_contexts();
+    for (u32 draws = 1;; ++draws) {
+        OwnedQp qp = TRY(draw());
         Result<ib_ext_receive_context> context = port.extensions().receive_context_of(*qp);
         if (!context)
             return qp;
