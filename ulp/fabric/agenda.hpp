@@ -20,6 +20,7 @@ enum : u32 {
     kMode = 1 << 7,          // datagram or connected
     kModeration = 1 << 8,    // ethtool's coalescing
     kBuffersLost = 1 << 9,   // a shared receive queue will never get some back
+    kRedefined = 1 << 10,    // the broadcast group has another Q_Key or MTU
 };
 }  // namespace stale
 

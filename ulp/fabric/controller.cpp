@@ -88,12 +88,15 @@ void Controller::finish(u32 stale, Result<> followed) {
     serve_destinations(stale);
     if (service_)
         service_->finish_run(stale, subnet_.joined);
-    report(subnet_.joined);
+    rejoining_ = rejoining_ && !subnet_.joined && !subnet_.join_error;
+    report(subnet_.joined || rejoining_);
     tell_obstacle();
     directory_.reap();
 }
 
 Result<> Controller::take_in(u32 stale) {
+    if ((stale & stale::kRedefined) && subnet_.joined && !rejoin_in_place())
+        stale |= stale::kBounced;
     if (stale & stale::kBounced)
         link_.bounced = true;
     if (link_.running && !link_.broken) {
@@ -123,6 +126,14 @@ Result<> Controller::restart_in_place() {
         return Error{-EAGAIN};
     stop_queues();
     return subnet_.data_path.open(link_.pkey_index);
+}
+
+// Connections stay, and so does the carrier: without it the stack would forget its neighbours.
+Result<> Controller::rejoin_in_place() {
+    trace_state(subnet_.dev, "link", link_.identity.gid, "rejoin");
+    rejoining_ = true;
+    directory_.close();
+    return directory_.open();
 }
 
 Result<> Controller::settle(Rtnl rtnl) {
@@ -188,6 +199,7 @@ Result<> Controller::enter_subnet() {
 
 // The service goes first, because it waits for paths.
 void Controller::leave_subnet() {
+    rejoining_ = false;
     report(false);
     if (service_)
         service_->pause();

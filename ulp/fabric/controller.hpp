@@ -62,6 +62,7 @@ private:
     void finish(u32 stale, Result<> followed);
     Result<> take_in(u32 stale);
     Result<> restart_in_place();
+    Result<> rejoin_in_place();
     Result<> settle(Rtnl rtnl);
     Result<> carry_out(LinkState::Step step, Rtnl rtnl);
     void stop_queues();
@@ -77,6 +78,7 @@ private:
     const Owner owner_;
     Claim claim_;
     LinkState link_;
+    bool rejoining_ = false;  // until the broadcast group is granted or refused
     Obstacle obstacle_ = Obstacle::Lowered;
 };
 

@@ -120,7 +120,7 @@ Result<> Group::define_link(const ib_sa_mcmember_rec& record) {
     const LinkParameters link{__builtin_bswap32(record.qkey), mtu};
     // Every other group and path was made for the link as it was.
     if (subnet().joined && link != subnet().link)
-        subnet().agenda.mark(stale::kBounced);
+        subnet().agenda.mark(stale::kRedefined);
     TRY(subnet().data_path.set_link(link));
     subnet().broadcast = record;
     subnet().link = link;

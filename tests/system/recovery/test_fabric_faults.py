@@ -100,6 +100,18 @@ def test_the_link_follows_the_broadcast_groups_qkey(fabric, subject, peer, mode)
         await_progress()
 
 
+@pytest.mark.ours_only
+@pytest.mark.on(layouts.CONNECTED, layouts.CONNECTED_DEBUG)
+def test_a_new_qkey_spares_the_carrier(fabric, subject, twin, connected):
+    changes = sysfs(subject, "carrier_changes")
+    with flows(subject, twin) as await_progress, growth(ethtool_statistics, subject) as grown:
+        with scenarios.changed_qkey(fabric, subject):
+            await_fresh_link(fabric, subject)
+            await_progress()
+    await_fresh_link(fabric, subject)
+    assert sysfs(subject, "carrier_changes") == changes and grown["cm_errors"] == 0
+
+
 @pytest.mark.on(layouts.CONNECTED, layouts.HFI1_FAULTS)
 def test_a_link_starts_and_carries_flows_while_packets_are_lost(fabric, subject, twin, mode):
     """Not with stock, which loses a connection with each lost packet, until TCP all but stops."""
