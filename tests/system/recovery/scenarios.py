@@ -210,12 +210,16 @@ def failed_receive_cq(fabric: Fabric, victim: Guest) -> Iterator[None]:
     yield
 
 
-def crash_card(guest: Guest) -> None:
-    """Returns once mlx4_core has restarted it, or hfi1 has frozen it."""
+def await_restart(guest: Guest) -> None:
+    """Until the log says that mlx4_core has restarted the card, or hfi1 has frozen it."""
     sign = "Receive Error" if guest.layout.card.omni_path else "mlx4_restart_one was ended, ret=0"
+    guest.wait_until(f"dmesg | grep -q '{sign}'")
+
+
+def crash_card(guest: Guest) -> None:
     guest.run("dmesg --clear")
     guest.card.crash()
-    guest.wait_until(f"dmesg | grep -q '{sign}'")
+    await_restart(guest)
 
 
 @contextmanager

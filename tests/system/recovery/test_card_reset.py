@@ -118,3 +118,15 @@ def test_unbinding_the_pci_driver_while_the_card_is_away(fabric, subject, connec
         assert links(subject) == ["lo"]
         subject.run(f"echo {card} > {driver}/bind")
     rejoin(fabric, subject)
+
+
+@pytest.mark.slow
+@pytest.mark.on(*layouts.CONNECTED_KERNELS)
+def test_the_provider_unloads_while_its_card_dies(fabric, subject, datagram):
+    """The card takes a join with it, and mlx4_core notices only during the removal."""
+    subject.run("dmesg --clear")
+    subject.card.crash()
+    subject.run("ping -q -c 1 -W 0.1 -I ib0 239.1.2.3; rmmod mlx4_ib")
+    scenarios.await_restart(subject)
+    subject.run("modprobe mlx4_ib")
+    rejoin(fabric, subject)
