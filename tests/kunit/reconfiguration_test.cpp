@@ -38,6 +38,15 @@ void a_packet_for_a_queue_that_has_gone_leaves_by_the_first(kunit* test) {
     EXPECT_EQ(fake->adapter.find_qp(fake->rig.path->qpn())->sends.size(), 1);
 }
 
+void a_queue_that_goes_with_bytes_in_flight_does_not_alarm_the_watchdog(kunit* test) {
+    const Box<FakeRig> fake = ASSERT_OK(FakeRig::create(1, 64, 4));
+    const OwnedAh ah = ASSERT_OK(fake->rig.create_ah());
+    fake->rig.send(Packet{.payload = 1000, .destination = kFlagged, .queue = 3}.frame(), *ah);
+    ASSERT(netif_xmit_stopped(&fake->rig.queue(3)));
+    ASSERT_OK(fake->rig.reconfigure({1, 2, 64, 128}));
+    EXPECT(!netif_xmit_stopped(&fake->rig.queue(3)));
+}
+
 void diverted_packets_do_not_hide_a_stall_from_the_watchdog(kunit* test) {
     const Box<FakeRig> fake = ASSERT_OK(FakeRig::create(1, 64, 2));
     const OwnedAh ah = ASSERT_OK(fake->rig.create_ah());
@@ -138,6 +147,7 @@ void adaptive_coalescing_follows_the_load_and_ends_when_told(kunit* test) {
 
 SUITE(ipoib_reconfiguration, CASE(only_flagged_unicast_leaves_by_another_qp),
       CASE(a_packet_for_a_queue_that_has_gone_leaves_by_the_first),
+      CASE(a_queue_that_goes_with_bytes_in_flight_does_not_alarm_the_watchdog),
       CASE(diverted_packets_do_not_hide_a_stall_from_the_watchdog),
       CASE(queues_that_once_refused_to_reset_can_be_replaced),
       CASE(the_qpn_counters_and_settings_outlast_the_queues), CASE(three_queues_share_four_rings),

@@ -179,8 +179,11 @@ Result<> DatagramPath::start(QueueSet& queues, const QueueConfig& config) {
     TRY(queues.start(pkey_index_, link_, wanted_buffers(config)));
     // The watchdog also watches queues that are out of use.
     const u32 end = home_.owns_device_queues ? home_.dev.num_tx_queues : 0;
-    for (u32 index = config.send_queues; index < end; ++index)
-        netif_tx_wake_queue(netdev_get_tx_queue(&home_.dev, index));
+    for (u32 index = config.send_queues; index < end; ++index) {
+        netdev_queue* const unused = netdev_get_tx_queue(&home_.dev, index);
+        netdev_tx_reset_queue(unused);
+        netif_tx_wake_queue(unused);
+    }
     return {};
 }
 
