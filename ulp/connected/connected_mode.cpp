@@ -91,6 +91,13 @@ Result<> ConnectedMode::start(const Identity& identity, Qpn qpn) {
     return opened;
 }
 
+// The peers would not have heard a goodbye at the pause, and would now wait out their retries. The
+// shared queues must go before a new connection can keep them, with the buffers that they lost.
+void ConnectedMode::resume() {
+    listener_.forget_all();
+    reap();
+}
+
 // Every QP goes, and each shared queue with its last, so no buffer needs waiting for.
 void ConnectedMode::stop() {
     listener_.close();

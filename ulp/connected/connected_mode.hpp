@@ -48,8 +48,7 @@ public:
 private:
     Result<> start(const Identity& identity, Qpn qpn) override;
     void pause() override { peers_.close(); }
-    // The peers would not have heard a goodbye at the pause, and would now wait out their retries.
-    void resume() override { listener_.forget_all(); }
+    void resume() override;
     void stop() override;
     void finish_run(u32 stale, bool joined) override;
 
