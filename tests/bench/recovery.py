@@ -2,11 +2,12 @@
 """Stages each fault on stock and on our driver, and times the return of traffic."""
 
 import argparse
+import itertools
 import math
 import statistics
 import time
 
-from tests.fabric.harness import Fabric, Guest, Host, Layout, running_fabric
+from tests.fabric.harness import Fabric, FabricError, Guest, Host, Layout, running_fabric
 from tests.fabric.harness.channel import Command
 from tests.fabric.harness.guest import MODES
 from tests.fabric.harness.steps import tell
@@ -63,13 +64,19 @@ def median_seconds(fabric: Fabric, scenario: Scenario, options: argparse.Namespa
 def measure(setup: Setup, options: argparse.Namespace) -> Times:
     hosts = tuple(Host(name, setup.driver, setup.parameters) for name in ("manager", "victim"))
     times = {}
-    with running_fabric(Layout(hosts, count_instructions=False)) as fabric:
-        for mode in options.modes:
-            for name in options.faults:
+    cases = list(itertools.product(options.modes, options.faults))
+    try:
+        with running_fabric(Layout(hosts, count_instructions=False)) as fabric:
+            for mode, name in cases:
                 fabric.on_each(lambda guest: guest.set_mode(mode))
                 seconds = median_seconds(fabric, SCENARIOS[name], options)
                 tell(f"{setup}, {mode}, {name}: {seconds:.1f} s")
                 times[name, mode] = seconds
+    except FabricError as error:
+        # Stock warns if it loses a device while it opens a connection. Its times still stand.
+        if setup != STOCK or len(times) < len(cases):
+            raise
+        tell(str(error))
     return times
 
 
