@@ -83,7 +83,7 @@ private:
             failures = 1;
             return rest(Action::Close);
         }
-        // ib_cm would go on asking for a minute, on a path that may have changed.
+        // ib_cm would go on asking for most of a minute, on a path that may have changed.
         return event == Event::Traffic || event == Event::Resolved ? Step{} : hold();
     }
 

@@ -7,8 +7,10 @@
 namespace ipoib {
 namespace {
 
-// Stock's: about 4 seconds for each of 16 tries.
-constexpr u8 kResponseTimeout = 20;
+// As 4.096 microseconds times a power of two. ib_cm adds the path's round trip, 2 s under OpenSM.
+// With stock's 4 s for both, a peer that has just returned could wait 6 s for our next request.
+constexpr u8 kPeersResponseTimeout = 18;
+constexpr u8 kOwnResponseTimeout = 20;
 constexpr u8 kRequestRetries = 15;
 
 }  // namespace
@@ -33,7 +35,8 @@ Result<> Outgoing::request(const sa_path_rec& path, Qpn peer, u8 index) {
     request.starting_psn = first_psn_;
     request.private_data = &data;
     request.private_data_len = sizeof(data);
-    request.remote_cm_response_timeout = request.local_cm_response_timeout = kResponseTimeout;
+    request.remote_cm_response_timeout = kPeersResponseTimeout;
+    request.local_cm_response_timeout = kOwnResponseTimeout;
     request.max_cm_retries = kRequestRetries;
     request.retry_count = kMostRetries;
     // A stock peer grants whatever is asked for here.

@@ -13,6 +13,8 @@ SERVICE_PREFIX, RECEIVE_SIZE = 0x1000_0000_0000_0000, 65524
 REQUEST_DATA, REPLY_DATA = 140, 36
 # Transport and RNR retries that a request asks for.
 RETRIES = {"stock": (0, 0), "ours": (7, 6)}
+# For the answer to a request, and to a reply.
+TIMEOUTS = {"stock": [20, 20], "ours": [18, 20]}
 
 
 def is_the_ping(packet):
@@ -42,7 +44,7 @@ def test_each_host_opens_uses_and_closes_a_connection_of_its_own(fabric, both, c
         assert retries == RETRIES[driver_of(guest)]
         assert reply.number(27) >> 5 == (6 if driver_of(other) == "ours" else retries[1])
         timeouts, repeats = [request.number(at) >> 3 for at in (43, 47)], request.number(51) >> 4
-        assert (timeouts, repeats) == ([20, 20], 15)
+        assert (timeouts, repeats) == (TIMEOUTS[driver_of(guest)], 15)
 
         messages = capture.sent(lid(guest), "message")
         assert {message.destination_qpn for message in messages} == {reply.number(12, 3)}
