@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from tests.system.recovery.scenarios import await_restart
 from tests.system.support import layouts
 from tests.system.support.hosts import await_link, kernel_log, lid, rejoin, reload_driver
 from tests.system.support.statistics import growth, protocol_statistics
@@ -53,7 +54,7 @@ def test_mlx4_core_resets_and_restarts_a_crashed_card(fabric, peer, subject):
     with kernel_log(subject) as lines:
         subject.card.crash()
         assert answers(peer, subject) == 0
-        subject.wait_until("dmesg | grep -q 'mlx4_restart_one was ended, ret=0'")
+        await_restart(subject)
     assert any("Internal error detected" in line for line in lines)
     rejoin(fabric, subject)
 
