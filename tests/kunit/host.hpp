@@ -44,6 +44,28 @@ struct Host : Pinned {
         return check(dev_open(&parent().dev(), nullptr));
     }
 
+    // Raises the QP's fatal event, and waits until the control context has dealt with it.
+    bool report_fatal(FakeQp& qp) const {
+        struct Marker final : Agenda::Item {
+            void handle(u32 /*events*/) override { reached.store(true); }
+            Atomic<bool> reached;
+        } marker;
+        Agenda& agenda = parent().agenda();
+        {
+            // No run that is under way may meet the marker without the event.
+            const Agenda::Turn turn{agenda};
+            ib_event event{};
+            event.element.qp = &qp.raw;
+            event.event = IB_EVENT_QP_FATAL;
+            qp.raw.event_handler(&event, qp.raw.qp_context);
+            agenda.post(marker, 0);
+        }
+        const bool reached = eventually([&] { return marker.reached.load(); });
+        const Agenda::Turn turn{agenda};
+        agenda.withdraw(marker);
+        return reached;
+    }
+
     u64 statistic(const char* name, const char* group = "", u32 index = 0) const {
         u64 value = ~0ULL;
         auto pick = [&](const Statistic& each) {

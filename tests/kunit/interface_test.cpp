@@ -73,6 +73,23 @@ void a_broken_ring_is_restarted_under_the_same_address(kunit* test) {
     EXPECT(it->adapter.find_qp(advertised) == &it->adapter.qp(0));
 }
 
+// A flush often tells of a failure first, and then the event finds the queues restarted.
+void an_event_restarts_the_queues_only_if_a_qp_has_failed(kunit* test) {
+    const Box<Host> it = ASSERT_OK(Host::create());
+    ASSERT_OK(it->add());
+    ASSERT_OK(it->open());
+    // The parent, and both receivers.
+    for (u32 index = 0; index < 3; ++index) {
+        FakeQp& qp = it->adapter.qp(index);
+        ASSERT(it->report_fatal(qp));
+        EXPECT_EQ(it->statistic("queue_restarts"), index);
+        qp.state = IB_QPS_ERR;
+        ASSERT(it->report_fatal(qp));
+        EXPECT_EQ(it->statistic("queue_restarts"), index + 1);
+        EXPECT_EQ(qp.state, IB_QPS_RTS);
+    }
+}
+
 void more_fragments_than_the_card_takes_are_linearised(kunit* test) {
     const Box<Host> it = ASSERT_OK(Host::create());
     ASSERT_OK(it->add());
@@ -89,7 +106,8 @@ void more_fragments_than_the_card_takes_are_linearised(kunit* test) {
 SUITE(ipoib_interface, CASE(more_fragments_than_the_card_takes_are_linearised),
       CASE(totals_cover_every_ring_and_survive_down), CASE(failed_creation_frees_everything_once),
       CASE(a_failed_open_is_the_callers_error_and_the_next_one_works),
-      CASE(a_broken_ring_is_restarted_under_the_same_address));
+      CASE(a_broken_ring_is_restarted_under_the_same_address),
+      CASE(an_event_restarts_the_queues_only_if_a_qp_has_failed));
 
 }  // namespace
 }  // namespace ipoib::testing

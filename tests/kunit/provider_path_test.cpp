@@ -54,6 +54,17 @@ void a_child_opens_with_its_own_key_index(kunit* test) {
     EXPECT_EQ(it->adapter.find_qp(FakeNetdev::of(child).qpn)->pkey_index, 1);
 }
 
+void an_event_restarts_the_provider_only_if_its_qp_has_failed(kunit* test) {
+    const Box<Host> it = ASSERT_OK(open_host());
+    FakeQp* const qp = it->adapter.find_qp(provider_of(*it).qpn);
+    ASSERT(qp && it->report_fatal(*qp));
+    EXPECT_EQ(it->statistic("queue_restarts"), 0);
+    qp->state = IB_QPS_ERR;
+    ASSERT(it->report_fatal(*qp));
+    EXPECT(eventually([&] { return qp->state == IB_QPS_RTS; }));
+    EXPECT_EQ(it->statistic("queue_restarts"), 1);
+}
+
 void the_providers_part_is_freed_once_whichever_step_fails(kunit* test) {
     const Box<Host> it = ASSERT_OK(Host::create());
     FakeNetdev::offer(it->adapter, true);
@@ -154,6 +165,7 @@ void the_providers_counts_are_listed_by_queue_and_by_reason(kunit* test) {
 
 SUITE(ipoib_provider_path, CASE(the_provider_finds_a_qp_in_the_address_and_opens_it),
       CASE(a_child_opens_with_its_own_key_index),
+      CASE(an_event_restarts_the_provider_only_if_its_qp_has_failed),
       CASE(the_providers_part_is_freed_once_whichever_step_fails),
       CASE(both_the_provider_and_the_qp_get_the_links_qkey),
       CASE(only_a_provider_that_can_be_flushed_holds_packets_back),

@@ -148,12 +148,12 @@ void a_failed_send_is_counted_and_the_qp_resumed(kunit* test) {
     ASSERT(sender->complete(1, IB_WC_LOC_LEN_ERR));
     EXPECT(!skb_shared(skb.get()));
     EXPECT_EQ(sender->counters().errors.read(), 1);
-    EXPECT(eventually([&] { return sender->rig().marks() & stale::kSendHalted; }));
+    EXPECT(eventually([&] { return sender->rig().marks() & stale::kQpSuspect; }));
 
-    ASSERT_OK(sender->rig().path->resume_sending());
+    ASSERT_OK(sender->rig().path->examine_qps());
     EXPECT_EQ(sender->qp().state, IB_QPS_RTS);
     sender->qp().state = IB_QPS_ERR;
-    EXPECT(!sender->rig().path->resume_sending());
+    EXPECT(!sender->rig().path->examine_qps());
 }
 
 void refused_sends_are_not_counted_as_sent_and_are_freed_at_the_restart(kunit* test) {

@@ -47,7 +47,7 @@ Result<> DatagramPath::make_what_fits(QueueConfig config) {
 // Nothing brings a CQ back from an error. But a provider must keep the QP that it knows.
 void DatagramPath::note_cq_error() {
     wrecked_.store(home_.owns_device_queues);
-    note_qp_error();
+    ask_for_restart();
 }
 
 // The QPN changes if the provider cannot keep it.
@@ -113,7 +113,7 @@ Result<> DatagramPath::switch_to(Box<QueueSet>& next, const QueueConfig& config,
     if (!started && next->qps().trade_parents(queues_->qps()))
         return started;
     if (!started)
-        note_qp_error();
+        ask_for_restart();
     config_ = config;
     qpn_ = next->qps().qpn();
     adopt(ipoib::move(next));
@@ -179,17 +179,14 @@ Result<> DatagramPath::start(QueueSet& queues, const QueueConfig& config) {
     TRY(queues.start(pkey_index_, link_, wanted_buffers(config)));
     // The watchdog also watches queues that are out of use.
     const u32 end = home_.owns_device_queues ? home_.dev.num_tx_queues : 0;
-    for (u32 index = config.send_queues; index < end; ++index) {
-        netdev_queue* const unused = netdev_get_tx_queue(&home_.dev, index);
-        netdev_tx_reset_queue(unused);
-        netif_tx_wake_queue(unused);
-    }
+    for (u32 index = config.send_queues; index < end; ++index)
+        wake_as_empty(*netdev_get_tx_queue(&home_.dev, index));
     return {};
 }
 
 void DatagramPath::resume() {
     if (!start(*queues_, config_))
-        note_qp_error();
+        ask_for_restart();
 }
 
 void DatagramPath::stop() {

@@ -36,7 +36,7 @@ public:
     Result<> attach(const Gid& group, u16 lid) override;
     void detach(const Gid& group, u16 lid) override;
     void expect_traffic() override;
-    Result<> resume_sending() override { return queues_->qps().resume_sending(); }
+    Result<> examine_qps() override { return queues_->qps().examine(); }
     bool uses(const ib_ah& ah) const override { return queues_ && queues_->uses(ah); }
 
     // The skb starts at its link header.
@@ -91,7 +91,9 @@ private:
     void handle(u32 events) override;
     void post_due() { home_.agenda.post(*this, 0); }
     Result<> coalesce_ring(u32 ring, Coalescing coalescing);
-    void note_qp_error() { home_.agenda.mark(stale::kBroken); }
+    // An event can arrive after the restart that the same failure's flush has caused.
+    void note_qp_error() { home_.agenda.mark(stale::kQpSuspect); }
+    void ask_for_restart() { home_.agenda.mark(stale::kBroken); }
     void note_cq_error();
 
     QueueHome home_;

@@ -33,8 +33,7 @@ Result<> SendQueue::start(ib_qp& qp, LinkParameters link) {
     completions_.napi().enable();
     const TxQueueGuard no_transmit{queue_};
     record_.live = this;
-    netdev_tx_reset_queue(&queue_);
-    netif_tx_wake_queue(&queue_);
+    wake_as_empty(queue_);
     return {};
 }
 
@@ -197,7 +196,7 @@ void SendQueue::complete(Span<const ib_wc> batch, int budget) {
     if (const u32 errors = count_errors(batch)) [[unlikely]] {
         record_.errors += errors;
         log_failures(ipoib_config.data_debug_level, *queue_.dev, batch);
-        agenda_.mark(stale::kSendHalted);
+        agenda_.mark(stale::kQpSuspect);
     }
     const SendRing::Freed freed = ring_.complete(batch.last(), budget);
     netdev_tx_completed_queue(&queue_, freed.skbs, freed.bytes);

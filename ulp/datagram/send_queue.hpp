@@ -10,6 +10,12 @@
 
 namespace ipoib {
 
+// Either the driver or BQL may have stopped it.
+inline void wake_as_empty(netdev_queue& queue) {
+    netdev_tx_reset_queue(&queue);
+    netif_tx_wake_queue(&queue);
+}
+
 class SendQueue;
 
 // What outlasts a send queue, and passes to the one that takes its place.

@@ -14,7 +14,7 @@ enum : u32 {
     kBounced = 1 << 1,       // what we have on the subnet may be void, and must be made anew
     kRegistration = 1 << 2,  // the subnet manager is new, or has forgotten us
     kListeners = 1 << 3,     // the stack's list of multicast groups
-    kSendHalted = 1 << 4,    // a send failed
+    kQpSuspect = 1 << 4,     // a send failed, or an event named a QP
     kBroken = 1 << 5,        // the queues need a restart
     kBusy = 1 << 6,          // a ring has had a burst
     kMode = 1 << 7,          // datagram or connected

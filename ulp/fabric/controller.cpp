@@ -100,7 +100,7 @@ Result<> Controller::take_in(u32 stale) {
     if (stale & stale::kBounced)
         link_.bounced = true;
     if (link_.running && !link_.broken) {
-        if ((stale & stale::kSendHalted) && !subnet_.data_path.resume_sending())
+        if ((stale & stale::kQpSuspect) && !subnet_.data_path.examine_qps())
             stale |= stale::kBroken;
         link_.broken = (stale & stale::kBroken) && !restart_in_place();
         if ((stale & stale::kBusy) && !link_.broken)
@@ -180,7 +180,7 @@ Result<> Controller::carry_out(LinkState::Step step, Rtnl rtnl) {
 
 void Controller::stop_queues() {
     subnet_.data_path.stop();
-    subnet_.agenda.unmark(stale::kBroken | stale::kSendHalted);
+    subnet_.agenda.unmark(stale::kBroken | stale::kQpSuspect);
 }
 
 Result<> Controller::enter_subnet() {

@@ -35,7 +35,8 @@ public:
     virtual Result<> attach(const Gid& group, u16 lid) = 0;
     virtual void detach(const Gid& group, u16 lid) = 0;
     virtual void expect_traffic() = 0;
-    virtual Result<> resume_sending() = 0;
+    // Lets a QP go on after a failed send. Fails if one needs a restart.
+    virtual Result<> examine_qps() = 0;
     // Whether an unfinished send names this handle. Only for a handle that no new send can name.
     virtual bool uses(const ib_ah& ah) const = 0;
 

@@ -39,7 +39,7 @@ public:
     Result<> attach(const Gid& group, u16 lid) override;
     void detach(const Gid& group, u16 lid) override;
     void expect_traffic() override {}
-    Result<> resume_sending() override { return {}; }
+    Result<> examine_qps() override { return verbs_ ? verbs_->examine_qps() : Result<>{}; }
     // It copies the handle at once.
     bool uses(const ib_ah& /*ah*/) const override { return false; }
 

@@ -170,7 +170,9 @@ Result<> QpGroup::set_qkey(u32 qkey) {
     return modify_qp(*parent_, attr, IB_QP_QKEY);
 }
 
-Result<> QpGroup::resume_sending() {
+Result<> QpGroup::examine() {
+    for (const OwnedQp& receiver : receivers_)
+        TRY(resume(*receiver));
     for (const OwnedQp& sender : senders_)
         TRY(resume(*sender));
     return resume(*parent_);

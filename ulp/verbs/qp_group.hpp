@@ -49,7 +49,7 @@ public:
     bool at_rest() const { return at_rest_; }
     Result<> set_qkey(u32 qkey);
     // A failed send halts its send queue alone; this lets it go on. Fails if any QP is worse off.
-    Result<> resume_sending();
+    Result<> examine();
 
 private:
     ib_qp_init_attr attributes(ib_cq* cq) const;
