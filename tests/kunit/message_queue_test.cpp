@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "connected/message_queue.hpp"
 
+#include "connected/connected_mode.hpp"
 #include "connected/offload.hpp"
 #include "tests/kunit/rig.hpp"
 
@@ -161,12 +162,31 @@ void a_partial_chain_is_not_stranded_behind_half_filled_buffers(kunit* test) {
     EXPECT(eventually([&] { return it->queue->refills().requests.read() == 48 + 5; }));
 }
 
+// Each post to a failed SRQ reports it again, until its connections are closed.
+void reports_of_lost_buffers_go_with_the_queues(kunit* test) {
+    const Box<FakeRig> fake = ASSERT_OK(FakeRig::create(1));
+    Rig& rig = fake->rig;
+    const Box<Subnet> subnet =
+        ASSERT_OK(make<Subnet>(*rig.dev, *rig.port, *rig.path, rig.agenda, rig.drops));
+    const Box<Directory> directory = ASSERT_OK(make<Directory>(*subnet));
+    const Box<ConnectedMode> mode = ASSERT_OK(make<ConnectedMode>(
+        Endpoint::Surroundings{*rig.dev, *rig.port, rig.agenda, rig.drops, *directory}));
+    {
+        const Agenda::Turn turn{rig.agenda};
+        rig.agenda.mark(stale::kBuffersLost | stale::kMode);
+        static_cast<Service&>(*mode).finish_run(stale::kBuffersLost, false);
+    }
+    ASSERT(eventually([&] { return rig.marks() & stale::kMode; }));
+    EXPECT(!(rig.marks() & stale::kBuffersLost));
+}
+
 SUITE(ipoib_message_queue, CASE(a_partial_chain_is_not_stranded_behind_half_filled_buffers),
       CASE(a_message_takes_only_the_chunks_that_it_fills),
       CASE(buffers_that_complete_out_of_order_return_in_chains),
       CASE(offloads_reach_the_stack_as_the_sender_left_them),
       CASE(bad_messages_are_counted_and_their_buffers_returned),
-      CASE(memory_is_held_only_while_there_are_users));
+      CASE(memory_is_held_only_while_there_are_users),
+      CASE(reports_of_lost_buffers_go_with_the_queues));
 
 }  // namespace
 }  // namespace ipoib::testing

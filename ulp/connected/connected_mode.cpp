@@ -94,8 +94,7 @@ Result<> ConnectedMode::start(const Identity& identity, Qpn qpn) {
 // The peers would not have heard a goodbye at the pause, and would now wait out their retries. The
 // shared queues must go before a new connection can keep them, with the buffers that they lost.
 void ConnectedMode::resume() {
-    listener_.forget_all();
-    reap();
+    renew_shared_queues();
 }
 
 // Every QP goes, and each shared queue with its last, so no buffer needs waiting for.
@@ -112,14 +111,21 @@ void ConnectedMode::finish_run(u32 stale, bool joined) {
     // A peer that a late packet adds after this falls idle by itself.
     if ((stale & stale::kMode) && !sending())
         peers_.forget_all();
-    // Each shared queue goes with its last connection, and the peers connect again.
     if (stale & stale::kBuffersLost) {
         endpoint_.counts.add(CmCount::Errors);
-        listener_.forget_all();
+        renew_shared_queues();
     }
     if (stale & stale::kModeration)
         listener_.apply_moderation();
     reap();
+}
+
+// Each goes with its last connection, and the peers connect again. What the old queues reported
+// meanwhile must not close the new connections.
+void ConnectedMode::renew_shared_queues() {
+    listener_.forget_all();
+    reap();
+    endpoint_.agenda.unmark(stale::kBuffersLost);
 }
 
 // Connections go first, because they report to their channels.

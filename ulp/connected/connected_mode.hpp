@@ -54,6 +54,7 @@ private:
 
     Result<> create_lanes(const Config& config);
     Result<> plan_buffers(const Config& config);
+    void renew_shared_queues();
     void reap();
 
     Atomic<bool> sending_;
