@@ -124,14 +124,14 @@ public:
     }
     ~Loop() { interface_.datagram()->inspect_with(nullptr); }
 
-    Result<Echo> bounce(const Probe& probe) {
+    Result<Echo> bounce(const Probe& probe, u32 patience_ms = kPatienceMs) {
         {
             const auto trip = trip_.lock();
             *trip = {probe};
             reinit_completion(&returned_);
         }
         TRY(send(interface_.dev(), probe));
-        if (!wait_for_completion_timeout(&returned_, msecs_to_jiffies(kPatienceMs)))
+        if (!wait_for_completion_timeout(&returned_, msecs_to_jiffies(patience_ms)))
             return Error{-ETIMEDOUT};
         const Echo echo = trip_.lock()->echo;
         return echo.intact ? Result<Echo>{echo} : Error{-EPROTO};
@@ -191,6 +191,9 @@ Result<> test_receive_checksum(Loop& loop) {
 
 Result<> test_loopback(Loop& loop, const net_device& dev) {
     TRY(check(netif_carrier_ok(&dev) ? 0 : -ENOLINK));
+    // The first packet asks for the path, and is dropped if the answer takes over a second.
+    constexpr u32 kFirstPatienceMs = 1500;
+    (void)loop.bounce({}, kFirstPatienceMs);
     return require(TRY(loop.bounce({})).checksums_right);
 }
 

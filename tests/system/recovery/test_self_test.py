@@ -48,6 +48,19 @@ def test_an_offload_that_is_off_is_not_tested(subject, datagram, feature, offloa
 
 
 @pytest.mark.slow
+def test_the_first_packet_may_be_lost(subject, datagram):
+    """As it is when its path query goes unanswered. The bucket has room for one."""
+    swallow = (
+        "tc qdisc add dev ib0 clsact && tc filter add dev ib0 egress protocol ip"
+        " u32 match ip dst 127.0.0.0/8"
+        " action police rate 80bit burst 300 conform-exceed pass/pipe action trap"
+    )
+    with changed(subject, swallow, "tc qdisc del dev ib0 clsact"):
+        assert not self_test_failures(subject)
+        assert "bytes 1 pkt" in subject.run("tc -s actions list action gact")
+
+
+@pytest.mark.slow
 def test_a_link_without_carrier_fails_every_line(subject, peer):
     with changed(subject, "ip link set ib0 down", "ip link set ib0 up"):
         assert self_test_failures(subject) == dict.fromkeys(SELF_TESTS, errno.ENOLINK)
