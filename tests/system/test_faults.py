@@ -44,7 +44,7 @@ def test_loss_takes_its_share(fabric, peer, subject):
 def test_a_stall_holds_ipoibs_sends_and_not_management(peer, subject):
     subject.card.set_stalled(True)
     assert answers(peer, subject) == 0
-    assert "PathRecord" in subject.run(f"saquery --src-to-dst {lid(subject)}:{lid(peer)}")
+    subject.wait_until(f"saquery --src-to-dst {lid(subject)}:{lid(peer)} | grep -q PathRecord")
     subject.card.set_stalled(False)
     await_link(peer, subject)
 

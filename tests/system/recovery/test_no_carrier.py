@@ -7,7 +7,7 @@ from tests.system.recovery import scenarios
 from tests.system.recovery.checks import await_fresh_link
 from tests.system.recovery.scenarios import CHILD
 from tests.system.support import layouts
-from tests.system.support.hosts import changed
+from tests.system.support.hosts import changed, kernel_log
 from tests.system.support.statistics import ethtool_settings
 
 pytestmark = [pytest.mark.ours_only, pytest.mark.on(layouts.CONNECTED)]
@@ -18,9 +18,7 @@ RETRY_SECONDS = 7
 
 @pytest.fixture(autouse=True)
 def empty_log(subject):
-    """The kernel's limit on the rate of network messages would count earlier tests' too."""
-    cost = "/proc/sys/net/core/message_cost"
-    with changed(subject, f"echo 0 > {cost}; dmesg --clear", f"echo 5 > {cost}"):
+    with kernel_log(subject):
         yield
 
 

@@ -81,8 +81,10 @@ def changed(guest, change, undo):
 def kernel_log(guest):
     """Yields a list that holds, after the block, the lines that were logged during it."""
     lines = []
-    guest.run("dmesg --clear")
-    yield lines
+    # The kernel's limit on the rate of network messages would count earlier tests' too.
+    cost = "/proc/sys/net/core/message_cost"
+    with changed(guest, f"echo 0 > {cost}; dmesg --clear", f"echo 5 > {cost}"):
+        yield lines
     lines += guest.run("dmesg --notime").splitlines()
 
 
