@@ -6,11 +6,7 @@ import socket
 import pytest
 
 from tests.system.support import layouts
-from tests.system.support.connections import (
-    await_no_connections,
-    await_statistic,
-    close_all_connections,
-)
+from tests.system.support.connections import await_statistic, close_all_connections
 from tests.system.support.hosts import changed, qpn, rejoin
 from tests.system.support.impostor import (
     MAGIC,
@@ -23,6 +19,7 @@ from tests.system.support.impostor import (
 )
 from tests.system.support.leaks import leaked_memory
 from tests.system.support.statistics import ethtool_statistics, growth
+from tests.system.support.teardown import await_no_connections
 from tests.system.support.traffic import Collector, ipoib_frame, transfer_both_ways, udp_frame
 
 pytestmark = [

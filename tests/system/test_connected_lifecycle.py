@@ -5,7 +5,6 @@ import pytest
 
 from tests.system.support import layouts
 from tests.system.support.connections import (
-    await_no_connections,
     await_statistic,
     close_all_connections,
     rc_queue_pairs,
@@ -14,6 +13,7 @@ from tests.system.support.connections import (
 from tests.system.support.hosts import await_link, rejoin, reload_driver
 from tests.system.support.leaks import VERBS_OBJECTS
 from tests.system.support.statistics import ethtool_statistics, growth
+from tests.system.support.teardown import await_no_connections, disconnect_stock
 from tests.system.support.traffic import (
     await_traffic,
     background_load,
@@ -55,6 +55,7 @@ def test_a_peer_that_reloads_its_driver_is_connected_afresh(fabric, subject, oth
     close_all_connections(fabric)
     await_link(subject, other)
     with growth(ethtool_statistics, subject) as grown:
+        disconnect_stock(other)
         other.run("rmmod ib_ipoib")
         await_no_connections(subject)
     assert grown["cm_disconnects"] == -(grown["cm_incoming"] + grown["cm_outgoing"]) >= 2
@@ -72,6 +73,7 @@ def test_connections_to_a_peer_that_restarted_unheard_are_replaced(fabric, subje
     for _ in range(2):
         transfer_both_ways(subject, twin)
         fabric.set_cable(twin, plugged=False)
+        disconnect_stock(twin)
         twin.run(f"rmmod ib_ipoib {' '.join(reversed(card.modules))} && modprobe {card.provider}")
         twin.run(f"modprobe ib_ipoib {' '.join(twin.host.parameters)}")
         fabric.set_cable(twin, plugged=True)
@@ -79,10 +81,8 @@ def test_connections_to_a_peer_that_restarted_unheard_are_replaced(fabric, subje
         twin.set_mode("connected")
         await_link(subject, twin)
     transfer_both_ways(subject, twin)
-    # What the twin had opened would otherwise linger for minutes. Stock warns if it is unloaded
-    # while it opens a connection.
+    # What the twin had opened would otherwise linger for minutes.
     for guest in (peer, subject):
-        guest.set_mode("datagram")
         reload_driver(fabric, guest)
 
 

@@ -15,6 +15,7 @@ from tests.system.support import layouts
 from tests.system.support.connections import await_statistic, set_modes, untroubled
 from tests.system.support.hosts import changed, reload_driver, sysfs
 from tests.system.support.statistics import ethtool_statistics, growth
+from tests.system.support.teardown import disconnect_stock
 from tests.system.support.traffic import Collector, exchange
 
 PROFILE = f"{BUILD}/scale-{{host}}.profile"
@@ -147,6 +148,7 @@ def test_two_hundred_connections_each_way(fabric, subject, peer):
     statistics = ethtool_statistics(subject)
     assert statistics["cm_outgoing"] == statistics["cm_incoming"] == CONNECTIONS
 
+    disconnect_stock(peer, "child*")
     reload_driver(fabric, peer)
     for gauge in ("cm_outgoing", "cm_incoming", "cm_rx_buffers"):
         await_statistic(subject, gauge, "== 0")

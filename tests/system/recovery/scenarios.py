@@ -15,6 +15,7 @@ from tests.fabric.harness import Fabric, Guest
 from tests.fabric.harness.errors import FaultRefused
 from tests.fabric.harness.guest import AWAIT_SECONDS
 from tests.fabric.harness.subnet_manager import DEFAULT_PARTITIONS, SubnetManager
+from tests.system.support.teardown import disconnect_stock
 
 PORT = "/sys/class/infiniband/*/ports/1"
 TRANSMIT_TIMEOUTS = "cat /sys/class/net/ib0/queues/tx-*/tx_timeout"
@@ -63,7 +64,10 @@ def children(
         add_child(guest)
     yield child_address
     for guest in (fabric.guests[0], victim):
+        lowered = disconnect_stock(guest, CHILD)
         guest.run(f"[ ! -e /sys/class/net/{CHILD} ] || ip link del {CHILD}")
+        if lowered:
+            guest.bring_up_interfaces()
     add_partitions(fabric, "")
 
 
@@ -140,8 +144,7 @@ def changed_qkey(fabric: Fabric, victim: Guest) -> AbstractContextManager[None]:
 
 def reload_in_same_mode(guest: Guest) -> None:
     mode = guest.run("cat /sys/class/net/ib0/mode").strip()
-    # Stock warns if it is unloaded while it opens a connection.
-    guest.set_mode("datagram")
+    disconnect_stock(guest)
     guest.run(f"rmmod ib_ipoib && modprobe ib_ipoib {shlex.join(guest.host.parameters)}")
     guest.set_mode(mode)
     guest.bring_up_interfaces()

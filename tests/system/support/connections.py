@@ -7,9 +7,9 @@ import re
 
 from tests.system.support.hosts import sysfs
 from tests.system.support.statistics import ethtool_statistics, growth
+from tests.system.support.teardown import LIST_RC_QPS, await_no_connections
 
 CONNECTED_MTU, DATAGRAM_MTU = 65520, 2044
-LIST_RC_QPS = "rdma resource show qp type RC"
 FORGET_PATH_MTUS = "ip route flush cache && ip -6 route flush cache"
 TROUBLE = ("cm_connect_failures", "cm_errors", "tx_errors", "tx_dropped", "rx_dropped")
 
@@ -32,10 +32,6 @@ def links_of(subject, *others):
 
 def rc_queue_pairs(guest):
     return len(guest.run(LIST_RC_QPS).splitlines())
-
-
-def await_no_connections(guest):
-    guest.wait_until(f"! {LIST_RC_QPS} | grep -q .")
 
 
 def close_all_connections(fabric):

@@ -8,6 +8,7 @@ import ipaddress
 from tests.fabric.harness.paths import BUILD, REPO
 from tests.fabric.harness.products import MAKE
 from tests.fabric.harness.steps import locked, step
+from tests.system.support.teardown import disconnect_stock
 
 GUEST_PROGRAMS = ("cmpeer", "flagcheck", "frames", "rtlink", "traffic", "udsend")
 
@@ -60,6 +61,7 @@ def rejoin(fabric, guest):
 def reload_driver(fabric, guest, parameters=None):
     """By default, with the parameters that the guest booted with."""
     parameters = " ".join(guest.host.parameters) if parameters is None else parameters
+    disconnect_stock(guest)
     guest.run(f"modprobe -r ib_ipoib && modprobe ib_ipoib {parameters}")
     rejoin(fabric, guest)
 

@@ -5,6 +5,7 @@ import shlex
 import struct
 
 from tests.system.support.hosts import gid, lid, qpn, sysfs
+from tests.system.support.teardown import disconnect_stock
 
 RECEIVE_SIZE = 65524
 MAGIC = b"RCA\x01"
@@ -32,6 +33,7 @@ class Impostor:
         self._guest = guest
         ends = " ".join(f"{lid(each)} {gid(each).packed.hex()}" for each in (guest, target))
         self._program = f"cmpeer {ends} {qpn(target)}"
+        disconnect_stock(guest)
         guest.run("rmmod ib_ipoib ib_cm")
 
     def ask(self, requests):
